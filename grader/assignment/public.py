@@ -1,0 +1,67 @@
+"""An assignment's public half: manifest, checks and starter."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from grader.assignment.manifest import MANIFEST, Manifest, parse_manifest
+from grader.errors import GraderError
+
+if TYPE_CHECKING:
+    from grader.assignment.parts import Part
+
+DEFAULT_ASSIGNMENT = "batchnorm"
+_PACKAGE = Path(__file__).resolve().parents[1]
+# Inside the package in a wheel, beside it in a checkout.
+BUILT_IN = (_PACKAGE if (_PACKAGE / "assignments").is_dir() else _PACKAGE.parent) / "assignments"
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """Holds texts, not open files, so that it can travel to a worker with no shared disk."""
+
+    folder: Path
+    manifest: Manifest
+    checks: str  # source of checks.py
+    starter: dict[str, str]  # the starter's Python files, by path in the handout
+
+    @cached_property
+    def parts(self) -> dict[str, "Part"]:
+        from grader.assignment.parts import load_parts
+
+        return load_parts(self.checks, list(self.manifest.parts))
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return Assignment, (self.folder, self.manifest, self.checks, self.starter)
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise GraderError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except FileNotFoundError:
+        raise GraderError(f"{path} is missing") from None
+
+
+def find_assignment(name_or_path: str | Path | None = None) -> Assignment:
+    """By path, else by name in ./assignments, else among those that ship with grader."""
+    wanted = str(name_or_path or DEFAULT_ASSIGNMENT)
+    for folder in (Path(wanted), Path("assignments", wanted), BUILT_IN / wanted):
+        if (folder / MANIFEST).is_file():
+            return _read(folder.resolve())
+    names = ", ".join(sorted(path.parent.name for path in BUILT_IN.glob(f"*/{MANIFEST}")))
+    raise GraderError(
+        f"there is no assignment {wanted!r}: pass a folder that holds {MANIFEST}, or one of {names}"
+    )
+
+
+def _read(folder: Path) -> Assignment:
+    starter = folder / "starter"
+    return Assignment(
+        folder,
+        parse_manifest(read_text(folder / MANIFEST), str(folder / MANIFEST)),
+        read_text(folder / "checks.py"),
+        {p.relative_to(starter).as_posix(): read_text(p) for p in sorted(starter.rglob("*.py"))},
+    )

@@ -1,0 +1,63 @@
+"""Argument parsing. Each command is a module with `configure(parser)` and `run(args)`."""
+
+import argparse
+import io
+import os
+import sys
+from importlib import import_module
+
+from grader.errors import GraderError
+from grader.sandbox.environment import ONE_THREAD
+
+COMMANDS = {
+    "start": "write the student handout",
+    "check": "check your own work",
+    "pack": "make the zip to hand in, and check it",
+    "grade": "grade a class against the reference",
+    "export": "write grades and feedback for upload",
+    "demo": "make a sample class, grade it and say what to open",
+    "new": "make a small working assignment to build on",
+    "build": "rebuild an assignment's starter and key from its reference",
+    "verify": "prove an assignment sound",
+    "release": "make the zip that students download",
+    "gradescope": "make the Gradescope autograder zip",
+}
+
+
+def add_reference_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--reference", metavar="DIR", help="the staff's reference/ folder (default: ./reference)"
+    )
+
+
+def main(argv: list[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    os.environ.update(ONE_THREAD)  # before numpy loads
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+    parser = argparse.ArgumentParser(
+        prog="grader", description="Grades numerical Python coursework and names the mistake."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+        if argv[:1] == [name]:  # importing every command would slow each of them
+            module = import_module(f"grader.cli.{name}")
+            module.configure(command)
+            command.add_argument(
+                "--assignment",
+                metavar="NAME_OR_PATH",
+                help="the assignment (default: the handout's own, else batchnorm)",
+            )
+            command.set_defaults(run=module.run)
+    args = parser.parse_args(argv)
+    try:
+        return int(args.run(args))
+    except (GraderError, OSError) as error:
+        print(f"grader: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("\ngrader: interrupted", file=sys.stderr)
+        return 130

@@ -1,0 +1,1 @@
+"""A folder, zip, notebook or LMS download becomes submissions."""

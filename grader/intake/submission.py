@@ -1,0 +1,44 @@
+"""What intake hands to the rest of the pipeline."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple, TypedDict
+
+
+class Person(TypedDict, total=False):
+    """Whatever the download says about one author of a submission."""
+
+    name: str
+    canvas_id: str
+    moodle_id: str  # the participant id
+    moodle_group: str  # a team's name, where the download names no member
+    sis_id: str
+    login: str
+    email: str
+
+
+class Source(NamedTuple):
+    """One Python module, decoded, with \\n line ends."""
+
+    text: str
+    origin: str  # the file as the student knows it, relative to their submission
+    cells: tuple[tuple[int, int], ...] = ()  # from a notebook: each line's (cell, line in it)
+
+    def describe(self, line: int) -> str:
+        if 0 < line <= len(self.cells):
+            return "{}, cell {}, line {}".format(self.origin, *self.cells[line - 1])
+        return f"{self.origin}:{line}"
+
+
+@dataclass
+class Submission:
+    student: str  # unique in the class, and safe as a file name
+    sources: dict[str, Source] = field(default_factory=dict)  # by path in the handout
+    folder: Path | None = None  # the handout's root on disk, if it is this student's alone
+    answers: dict[str, str] = field(default_factory=dict)  # by question id; "" is a blank
+    people: list[Person] = field(default_factory=list)
+    submitted: str | None = None  # ISO 8601 with an offset
+    late: bool = False  # the LMS's own mark
+    notes: list[str] = field(default_factory=list)  # for the student
+    attention: list[str] = field(default_factory=list)  # for the TA alone
+    problem: str | None = None  # why it cannot be graded at all

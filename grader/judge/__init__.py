@@ -1,0 +1,1 @@
+"""Sets what was observed against what was expected, and names the mistake."""

@@ -1,0 +1,152 @@
+"""The result of one submission: plain JSON, from which every report is drawn."""
+
+from typing import Literal, NotRequired, TypedDict
+
+from grader.assignment.manifest import Manifest
+from grader.intake.submission import Person, Submission
+
+FORMAT = 1
+Status = Literal["passed", "failed", "crashed", "timeout", "unimplemented", "blocked"]
+Kind = Literal["value", "gradient", "shape", "state", "speed"]
+Confinement = Literal["landlock", "user", "none"]
+
+STATUS_WORDS: dict[Status, str] = {
+    "passed": "passed",
+    "failed": "failed",
+    "crashed": "crashed",
+    "timeout": "timed out",
+    "unimplemented": "not implemented yet",
+    "blocked": "blocked",
+}
+KIND_WORDS: dict[Kind, str] = {
+    "value": "values",
+    "gradient": "gradient",
+    "shape": "shape",
+    "state": "running statistics",
+    "speed": "speedup",
+}
+
+
+class Location(TypedDict):
+    """A line of the student's own code."""
+
+    file: str  # path in the handout
+    line: int
+    where: str  # as the student knows it: "lab/layers.py:12", or a notebook's cell
+    function: str
+    text: str
+
+
+class Figure(TypedDict):
+    """Data to draw. Numbers that are not finite are None.
+
+    map:    `series` has a row a key; each cell is 0 (right), 1 (wrong) or None (not finite)
+    series: "expected" and "yours", element by element
+    bars:   one number a label; less is better, and "limit" is the most that passes
+    curves: one line a label, step by step
+    """
+
+    type: Literal["map", "series", "bars", "curves"]
+    title: str
+    series: dict[str, list[float | None]]
+
+
+class ValueResult(TypedDict):
+    name: str
+    ok: bool
+    expected: str  # a short excerpt, from the worst element on
+    observed: str
+
+
+class CheckResult(TypedDict):
+    name: str
+    title: str
+    kind: Kind
+    status: Status
+    score: float
+    max_score: float
+    message: str  # what happened; on a pass, empty or why the points were kept
+    readings: list[str]  # what the evidence suggests
+    values: list[ValueResult]
+    trace: list[Location]  # outermost call first
+    printed: str
+    figures: list[Figure]
+
+
+class Listing(TypedDict):
+    """One function of the student's."""
+
+    file: str  # path in the handout
+    where: str
+    function: str
+    first_line: int
+    text: str
+    regions: list[tuple[int, int]]  # first and last line of what the student filled in
+
+
+class PartResult(TypedDict):
+    title: str
+    status: Status
+    score: float
+    max_score: float
+    message: str  # about the part as a whole, or empty
+    mistakes: list[str]  # ids, explained in Result["diagnoses"]
+    checks: list[CheckResult]
+    functions: list[str]  # keys of Result["listings"]; one that was not found has none
+
+
+class Diagnosis(TypedDict):
+    """Prose, in which `backticks` mark code."""
+
+    title: str
+    saw: str
+    why: str
+    look: str
+
+
+class Result(TypedDict):
+    format: int
+    student: str
+    assignment: str
+    title: str
+    score: float | None  # None when it could not be graded, which is never a 0
+    max_score: float
+    problem: str | None  # why it could not be graded; `parts` is then empty
+    parts: dict[str, PartResult]
+    fix_first: str | None  # a part
+    diagnoses: dict[str, Diagnosis]
+    listings: dict[str, Listing]
+    notes: list[str]
+    attention: list[str]  # for the TA: never in the student's report
+    answers: dict[str, str]
+    people: list[Person]
+    submitted: str | None
+    late: bool
+    sandbox: Confinement
+    digests: NotRequired[dict[str, str]]  # what it was graded from, to tell what changed
+
+
+def ungraded(
+    submission: Submission, manifest: Manifest, sandbox: Confinement, problem: str | None
+) -> Result:
+    """A result with no score: final if there is a problem, else for the judge to fill in."""
+    return Result(
+        format=FORMAT,
+        student=submission.student,
+        assignment=manifest.name,
+        title=manifest.title,
+        score=None,
+        max_score=manifest.max_score,
+        problem=problem,
+        parts={},
+        fix_first=None,
+        diagnoses={},
+        listings={},
+        notes=list(submission.notes),
+        attention=[*submission.attention, *([problem] if problem else [])],
+        answers=submission.answers,
+        people=submission.people,
+        submitted=submission.submitted,
+        late=submission.late,
+        sandbox=sandbox,
+    )

@@ -1,0 +1,1 @@
+"""Runs untrusted code and brings back observations."""

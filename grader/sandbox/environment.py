@@ -1,0 +1,12 @@
+"""The only environment variables that graded code sees."""
+
+# A thread pool would escape Landlock, which binds one thread, and only slows small arrays.
+ONE_THREAD = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "VECLIB_MAXIMUM_THREADS": "1",
+}
+FIXED = {**ONE_THREAD, "PYTHONHASHSEED": "0", "PYTHONUTF8": "1"}
+# Without these, Python or numpy fails to start on some installations.
+PASSED_ON = ("LD_LIBRARY_PATH", "SYSTEMROOT", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
