@@ -1,0 +1,1 @@
+"""What people add to the results: marks, the roster, lateness and exports."""
