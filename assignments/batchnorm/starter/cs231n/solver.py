@@ -12,7 +12,7 @@ class Solver:
         self.batch_size, self.learning_rate = batch_size, learning_rate
         self.loss_history, self.train_acc_history, self.val_acc_history = [], [], []
         self._rng = np.random.RandomState(seed)
-        self._moments = {name: (0, 0) for name in model.params}
+        self._moments = dict.fromkeys(model.params, (0, 0))
 
     def train(self, num_epochs):
         self._record_accuracy()
