@@ -1,19 +1,132 @@
 """The staff's pages: the class at a glance, and each written question across the class."""
 
-from html import escape
+import statistics
+import sys
+from collections import Counter, defaultdict
+from typing import NamedTuple
+from urllib.parse import quote
 
 from grader.assignment.manifest import Manifest
-from grader.gradebook.standing import Standing
-from grader.judge.result import Result
+from grader.gradebook.standing import Mark, Standing
+from grader.judge.result import Kind, Result
+from grader.report.pages import clip, render
+
+_ANSWER_LENGTH = 4000  # the student's own report has the rest
+
+
+class _Row(NamedTuple):
+    """A line of the table, in the order that class.js reads."""
+
+    student: str
+    link: str
+    names: str
+    scores: tuple[float | None, ...]  # code, total, then the parts
+    groups: str  # which filters show it: space-separated ids of mistakes, failed checks, flags
+
+
+class _Answer(NamedTuple):
+    row: _Row
+    text: str | None  # None: not found
+    mark: Mark
 
 
 class ClassPages:
+    """Keeps a slim summary of each result, so that a large class fits in memory."""
+
     def __init__(self, manifest: Manifest, model_answers: dict[str, str]) -> None:
-        self.rows: list[str] = []
+        self._manifest, self._model_answers = manifest, model_answers
+        self._rows: list[_Row] = []
+        self._attention: list[tuple[_Row, list[str]]] = []
+        self._answers: dict[str, list[_Answer]] = defaultdict(list)
+        self._answers_count = False  # a course may grade the code alone
+        self._sizes: Counter[str] = Counter()  # by group
+        self._mistakes: dict[str, str] = {}  # titles
+        self._parts: dict[str, str] = {}  # titles
+        self._checks: dict[str, dict[str, tuple[str, Kind]]] = defaultdict(dict)  # by part, group
 
     def add(self, result: Result, standing: Standing) -> None:
-        self.rows.append(f"{result['student']}: {standing.code}")
+        attention = list(dict.fromkeys([*result["attention"], *standing.attention]))
+        flags = {
+            "attention": attention,
+            "ungraded": result["score"] is None,
+            "unconfined": result["sandbox"] == "none" and result["score"] is not None,
+            "late": result["late"] or standing.penalty,
+        }
+        groups = {flag for flag, raised in flags.items() if raised}
+        scores = dict.fromkeys(self._manifest.parts, None) | {
+            name: part["score"] for name, part in result["parts"].items()
+        }
+        scores |= {n: m.points for n, m in standing.overrides.items() if m.points is not None}
+        for name, part in result["parts"].items():
+            self._parts[name] = part["title"]
+            for check in part["checks"]:
+                group = f"{name}/{check['name']}"
+                self._checks[name][group] = check["title"], check["kind"]
+                if check["status"] != "passed":
+                    groups.add(group)
+            for mistake in part["mistakes"]:
+                self._mistakes[mistake] = result["diagnoses"][mistake]["title"]
+                groups.add(f"mistake:{mistake}")
+        self._sizes.update(groups)
+
+        row = _Row(
+            result["student"],
+            f"reports/{quote(result['student'], errors='backslashreplace')}.html",
+            clip(", ".join(p["name"] for p in result["people"] if p.get("name")), 200),
+            (standing.code, standing.total, *(scores[name] for name in self._manifest.parts)),
+            sys.intern(" ".join(sorted(groups))),
+        )
+        self._rows.append(row)
+        if attention:
+            self._attention.append((row, [clip(line, 500) for line in attention[:10]]))
+        self._answers_count |= standing.max_total > self._manifest.max_score
+        for question in self._manifest.questions:
+            text = result["answers"].get(question.id)
+            mark = standing.answers.get(question.id, Mark(None))
+            self._answers[question.id].append(
+                _Answer(row, text and clip(text, _ANSWER_LENGTH), mark)
+            )
 
     def render(self, missing: list[str], strays: list[str]) -> dict[str, str]:
-        lines = "".join(f"<p>{escape(row)}</p>" for row in [*self.rows, *missing, *strays])
-        return {"index.html": f"<!doctype html><meta charset=utf-8>{lines}"}
+        """The pages by file name. `missing` handed nothing in; `strays` belong to nobody."""
+        manifest, rows = self._manifest, sorted(self._rows, key=_by_student)
+        scores = [row.scores[0] for row in rows if row.scores[0] is not None]
+        tenths = Counter(min(int(round(10 * s / manifest.max_score, 6)), 10) for s in scores)
+        groups: dict[str, int] = {}  # students fail alike, so each set of groups is sent once
+        pages = {
+            "index.html": render(
+                "class.html",
+                manifest=manifest,
+                rows=[(*row[:-1], groups.setdefault(row.groups, len(groups))) for row in rows],
+                groups=list(groups),
+                sizes=self._sizes,
+                median=statistics.median(scores) if scores else None,
+                mean=statistics.fmean(scores) if scores else None,
+                histogram=[tenths[tenth] for tenth in range(11)],
+                mistakes=sorted(
+                    (-self._sizes[f"mistake:{id}"], id, title)
+                    for id, title in self._mistakes.items()
+                ),
+                parts=self._parts,
+                checks=self._checks,
+                attention=sorted(self._attention, key=lambda item: _by_student(item[0])),
+                answers=self._answers,
+                answers_count=self._answers_count,
+                missing=missing,
+                strays=strays,
+            )
+        }
+        for question in manifest.questions:
+            pages[f"{question.id}.html"] = render(
+                "question.html",
+                manifest=manifest,
+                question=question,
+                answers_count=self._answers_count,
+                model=self._model_answers.get(question.id),
+                answers=sorted(self._answers[question.id], key=lambda a: _by_student(a.row)),
+            )
+        return pages
+
+
+def _by_student(row: _Row) -> tuple[str, str]:
+    return row.student.casefold(), row.student

@@ -1,0 +1,322 @@
+"""The HTML pages, in a real browser."""
+
+import html
+import re
+import shutil
+import tracemalloc
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from playwright.sync_api import expect, sync_playwright
+
+from grader.assignment.manifest import parse_manifest
+from grader.assignment.public import BUILT_IN, read_text
+from grader.gradebook.standing import Mark, Standing
+from grader.intake.submission import Submission
+from grader.judge.result import ungraded
+from grader.report.classpage import ClassPages
+from grader.report.figures import draw
+from grader.report.highlight import code_lines, highlight
+from grader.report.html import MOST_BYTES, fragment, student_report
+
+MANIFEST = parse_manifest(read_text(BUILT_IN / "batchnorm" / "assignment.toml"))
+HOSTILE = "</script></style></title><img src=x onerror=alert(1)>\"'`<b id=owned>`{{7*7}}<!--\ud800"
+CODE = '''def forward(x):
+    """Summary.
+
+    Details.
+    """
+    mean = x.mean(axis=0)  # per feature
+    return x - "mean"
+'''
+FIGURES = [
+    {"type": "map", "title": "Where", "series": {"0": [0, 1, 1], "1": [0, None, 0]}},
+    {"type": "series", "title": "Mean", "series": {"expected": [1, 2, 3], "yours": [1, None, 5]}},
+    {"type": "bars", "title": "Work", "series": {"staged": [21], "alt": [8], "limit": [16]}},
+    {"type": "curves", "title": "Loss", "series": {"with": [2, 1, 0.2], "without": [2, 2, 1]}},
+]
+quick = settings(derandomize=True, deadline=None, database=None)
+
+
+def listing(text=CODE, name="forward"):
+    where = {"file": "a.py", "where": name, "function": name}
+    return {**where, "first_line": 10, "text": text, "regions": [(15, 16)]}
+
+
+def made_result(student="mira", wrong=1, text="It is `off`.", checks=3):
+    """A result whose first `wrong` parts fail, with `text` wherever a student has a say."""
+    result = ungraded(Submission(student), MANIFEST, "landlock", None)
+    place = {"file": "a.py", "line": 16, "where": text, "function": text, "text": text}
+    for index, (name, points) in enumerate(MANIFEST.parts.items()):
+        failed = index < wrong
+        shared = {"status": "failed" if failed else "passed", "message": text if failed else ""}
+        result["parts"][name] = {
+            **shared,
+            "title": name,
+            "score": 0 if failed else points,
+            "max_score": points,
+            "mistakes": [f"slip{index}"] if failed else [],
+            "functions": ["forward"],
+            "checks": [
+                {
+                    **shared,
+                    "name": f"check{number}",
+                    "title": f"Check {number} of {name}",
+                    "kind": ["value", "gradient", "shape"][number % 3],
+                    "score": 0 if failed else points / checks,
+                    "max_score": points / checks,
+                    "readings": [text] * failed,
+                    "values": [{"name": text, "ok": not failed, "expected": "1", "observed": text}],
+                    "trace": [place] * failed,
+                    "printed": text * failed,
+                    "figures": FIGURES if failed and number == 0 else [],
+                }
+                for number in range(checks)
+            ],
+        }
+        diagnosis = {"title": f"Slip {index}", "saw": "Seen.", "why": "Why.", "look": "There."}
+        result["diagnoses"][f"slip{index}"] = diagnosis
+    return result | {
+        "score": sum(part["score"] for part in result["parts"].values()),
+        "fix_first": next(iter(MANIFEST.parts)) if wrong else None,
+        "listings": {"forward": listing(CODE + text, text)},
+        "answers": {"q1": text, "q2": ""},
+        "notes": [text],
+        "people": [{"name": text}],
+    }
+
+
+def unreadable(student="zed"):
+    return ungraded(Submission(student), MANIFEST, "none", "The zip is damaged.")
+
+
+def class_pages(results, missing=(), strays=(), marks=None):
+    pages = ClassPages(MANIFEST, {"q1": "The model answer."})
+    for result in results:
+        pages.add(result, Standing(result["score"], None, 110, answers=marks or {}))
+    return pages.render(list(missing), list(strays))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        pytest.skip("no chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Opens HTML from disk. Any further request, dialog or console error fails the test."""
+    page, faults = browser.new_page(), []
+    page.on("request", lambda r: r.is_navigation_request() or faults.append(r.url))
+    page.on("console", lambda message: faults.append(message.text))
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+
+    def open_page(text, width=1100):
+        path = tmp_path / f"{len(list(tmp_path.iterdir()))}.html"
+        path.write_text(text, encoding="utf-8")
+        page.set_viewport_size({"width": width, "height": 800})
+        page.goto(path.as_uri())
+        return page
+
+    yield open_page
+    page.close()
+    assert faults == []
+
+
+def test_report_leads_with_the_score_and_the_first_fix(visit):
+    page = visit(student_report(made_result(wrong=2), MANIFEST))
+    assert page.inner_text(".score").startswith("65 / 100")
+    assert "Slip 0" in page.inner_text(".card")
+    assert page.locator(".diagnosis h3").all_inner_texts() == ["Slip 0", "Slip 1"]
+    assert "8 of 10 passed" in page.inner_text(".kinds")
+    assert page.locator(".code").count() == 1  # though every part uses the function
+    assert page.get_attribute(".code .at", "data-n") == "16"
+    expect(page.locator("figure:visible")).to_have_count(8)
+
+
+def test_without_a_diagnosis_the_first_fix_is_the_failing_check(visit):
+    result = made_result()
+    part = result["parts"][result["fix_first"]]
+    part["mistakes"], part["checks"][0]["printed"] = [], "debugging"
+    card = visit(student_report(result, MANIFEST)).locator(".card")
+    assert "It is off." in card.inner_text()
+    assert card.locator("pre").all_inner_texts() == ["It is `off`.", "debugging"]
+
+
+def test_passing_detail_folds_opens_by_keyboard_and_prints(visit):
+    page = visit(student_report(made_result(wrong=0), MANIFEST))
+    expect(page.locator(".check:visible")).to_have_count(0)
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.locator(".check:visible")).to_have_count(3)
+    page.emulate_media(media="print")
+    assert page.evaluate("[...document.querySelectorAll('.value')].every(e => e.checkVisibility())")
+
+
+def test_a_problem_never_looks_like_a_zero(visit):
+    text = visit(student_report(unreadable(), MANIFEST)).inner_text("main")
+    assert "Not graded" in text and "The zip is damaged." in text
+    assert not re.search(r"\d", text)
+    page = visit(class_pages([unreadable()])["index.html"])
+    assert page.inner_text("tbody").split() == ["zed", "not", "graded"]
+
+
+def test_report_follows_the_marks_and_keeps_staff_notes_out(visit):
+    result = made_result() | {"attention": ["SECRET"]}
+    marks = {"q1": Mark(2.5, "Nearly."), "q2": Mark(0), "q3": Mark(0), "q4": Mark(0)}
+    overrides = {"batchnorm_forward": Mark(12, "Agreed in person.")}
+    standing = Standing(92, 84.5, 110, marks, overrides, 10, "1 day late", ["SECRET"])
+    report = student_report(result, MANIFEST, standing)
+    page = visit(report)
+    assert "SECRET" not in report + fragment(result)
+    assert page.inner_text(".score") == "84.5 / 110"
+    for said in ("Code: 92 of 100", "2.5 of 10", "1 day late: \u221210.", "Agreed in person."):
+        assert said in page.inner_text("header")
+    assert "12 / 20" in page.inner_text(".part > summary")
+    first, second, third, _ = page.locator(".answer").all_inner_texts()
+    assert "2.5 / 3" in first and "Nearly." in first
+    assert "Left blank" in second and "No answer was found" in third
+
+
+def test_answers_that_do_not_count_are_not_called_unmarked():
+    pages, standing = ClassPages(MANIFEST, {}), Standing(80, 80, max_total=100)
+    pages.add(made_result(), standing)
+    texts = [student_report(made_result(), MANIFEST, standing), *pages.render([], []).values()]
+    assert not any(re.search(r"marked yet|\d marked|Written answers: ", text) for text in texts)
+
+
+def test_hostile_text_stays_text_and_fits_a_phone(visit):
+    text = HOSTILE + "w" * 200
+    result = made_result("a#b?" + text, text=text) | {"attention": [text]}
+    pages = class_pages([result], [text], [text], {"q1": Mark(1, text)})
+    for source in (student_report(result, MANIFEST), pages["index.html"], pages["q1.html"]):
+        page = visit(source, width=320)
+        assert page.locator("img, #owned").count() == 0
+        assert "<img src=x onerror=alert(1)>" in page.inner_text("main")
+        assert page.evaluate("document.documentElement.scrollWidth") == 320
+    assert page.get_attribute(".answer a", "href").startswith("reports/a%23b%3F%3C")
+    assert "<img" not in fragment(result)
+
+
+def test_the_policy_blocks_a_script_that_got_in(browser):
+    page = browser.new_page()
+    for source in (student_report(made_result(), MANIFEST), class_pages([])["index.html"]):
+        page.goto("about:blank")
+        page.set_content(source + "<script>document.title = 'ran'</script>")
+        assert page.title().startswith(MANIFEST.title)
+    page.close()
+
+
+def test_a_fragment_leaves_the_notebook_alone_and_takes_its_colour(visit):
+    host = "<body style='color: white'><p class='name passed label'>x</p><pre>y</pre>"
+    styles = """[...document.querySelectorAll('body, body > p, body > pre')].map(getComputedStyle)
+        .map(s => [s.color, s.background, s.font, s.margin, s.padding])"""
+    before = visit(host).evaluate(styles)
+    page = visit("<meta charset=utf-8>" + host + fragment(made_result()))
+    assert page.evaluate(styles) == before
+    expect(page.locator(".diagnosis h3")).to_have_css("color", "rgb(255, 255, 255)")
+
+
+@pytest.mark.parametrize("unit", ["<", "\n", "`'`", "\U0001f600"])
+def test_a_report_stays_small(unit):
+    report = student_report(made_result(wrong=10, text=unit * 4000, checks=7), MANIFEST)
+    assert len(report.encode()) <= MOST_BYTES
+    assert report.count('class="check"') == 70
+
+
+def test_a_flood_of_output_does_not_cost_the_answer():
+    result = made_result() | {"answers": {"q1": "word " * 1000 + "the end"}}
+    result["parts"]["batchnorm_forward"]["checks"][0]["printed"] = "<" * 10**6
+    assert "the end" in student_report(result, MANIFEST)
+
+
+def test_class_page_sorts_and_filters_2000_students(visit):
+    kinds = [made_result(wrong=wrong, text="Name") for wrong in range(4)]
+    results = [kinds[n % 4] | {"student": f"s{n:04}"} for n in range(1999)] + [unreadable("a")]
+    page = visit(class_pages(results)["index.html"])
+    count, first = page.locator("#count"), page.locator("tbody tr").first.locator("td")
+    expect(count).to_have_text("2000 of 2000")
+    assert page.locator(".histogram li").last.inner_text().split() == ["500", "100"]
+    page.get_by_role("button", name="Code").press("Enter")
+    expect(first.nth(1)).to_have_text("55")
+    page.keyboard.press("Enter")
+    expect(first.nth(1)).to_have_text("100")
+    page.get_by_role("link", name="Slip 2").press("Enter")
+    expect(count).to_have_text("499 of 2000")
+    page.keyboard.press("Tab")
+    page.keyboard.type("S000")
+    assert page.locator("tbody a").all_inner_texts() == ["s0003", "s0007"]
+    check = page.locator(".rates .row").first
+    assert check.inner_text().endswith("25%")
+    check.get_by_role("link").click()
+    expect(count).to_have_text("1499 of 2000")
+    page.get_by_role("button", name="Show more").click()
+    expect(page.locator("tbody tr")).to_have_count(600)
+
+
+def test_class_page_flags_what_ran_without_a_sandbox():
+    assert "without a sandbox" not in class_pages([made_result(), unreadable()])["index.html"]
+    assert "without a sandbox" in class_pages([made_result() | {"sandbox": "none"}])["index.html"]
+
+
+def test_class_pages_do_not_depend_on_the_order_of_grading():
+    results = [made_result(f"s{n}", wrong=n) for n in range(5)] + [unreadable()]
+    assert class_pages(results) == class_pages(results[::-1])
+
+
+def test_class_pages_keep_little_of_each_result():
+    result, pages = made_result(wrong=5), ClassPages(MANIFEST, {})
+    tracemalloc.start()
+    for number in range(1000):
+        pages.add(result | {"student": str(number)}, Standing(50, None, 110))
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert kept < 1000 * 1500
+
+
+def test_question_page_has_the_model_on_top_and_blanks_apart(visit):
+    results = [made_result("ann") | {"answers": {"q1": ""}}, made_result("bo"), unreadable()]
+    page = visit(class_pages(results, marks={"q1": Mark(1, stale=True)})["q1.html"])
+    assert page.locator("h2, .answer a").all_inner_texts() == [
+        *("Model answer", "Answered (1)", "bo"),
+        *("Left blank (1)", "ann", "No answer found (1)", "zed"),
+    ]
+    assert "The model answer." in page.inner_text(".card")
+    assert "Changed since it was marked" in page.inner_text(".answer")
+
+
+@quick
+@given(st.lists(st.sampled_from([*"\"'\\\n#<&1e. ", '"""', "'''", "if", "lt"])).map("".join))
+def test_highlighting_keeps_every_character(code):
+    lines = highlight(code)
+    assert all(line.count("<span") == line.count("</span>") for line in lines)
+    assert html.unescape(re.sub("<.*?>", "", "\n".join(lines))) == code
+
+
+def test_a_listing_skips_the_docstring_and_centres_on_the_failing_line():
+    def numbers(text, failing=(), most=100):
+        return re.findall(r"data-n=(\d+)", code_lines(listing(text), failing, most))
+
+    assert numbers(CODE) == ["10", "11", "14", "15", "16"]
+    assert len(numbers('def f():\n    """One."""\n    x = 1\n    y = 2\n    """Two."""')) == 5
+    assert numbers("x = 1\n" * 9000, {5000}, 3) == ["4999", "5000", "5001"]
+
+
+@quick
+@given(
+    st.sampled_from(["map", "series", "bars", "curves"]),
+    st.dictionaries(
+        st.sampled_from(["expected", "yours", "limit", "<x>"]),
+        st.lists(st.none() | st.floats(allow_nan=False, allow_infinity=False)),
+    ),
+)
+def test_any_figure_stays_in_its_frame(kind, series):
+    svg = draw({"type": kind, "title": "<x>", "series": series})
+    assert "<x>" not in svg
+    for steps in re.findall(r' d="(.*?)"', svg):
+        assert not re.search(r"nan|inf|\d{4}", steps)
