@@ -1,7 +1,13 @@
 """A result together with a person's marks and any late penalty."""
 
+import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from grader.assignment.manifest import Manifest
+from grader.gradebook.marks import DAYS_LATE, EXTENSION, Marks
+from grader.gradebook.policy import Policy
+from grader.judge.result import Result
 
 
 class Mark(NamedTuple):
@@ -20,3 +26,66 @@ class Standing:
     penalty: float = 0  # points taken for lateness
     lateness: str = ""  # in words, for the student
     attention: list[str] = field(default_factory=list)  # for the TA alone
+
+
+def work_behind(item: str, result: Result, manifest: Manifest) -> str:
+    """What a mark on this item is about. Once that changes, the mark is stale."""
+    if item == EXTENSION:
+        return ""
+    if item in manifest.parts or item == DAYS_LATE:
+        return result.get("digests", {}).get("code", "")
+    return " ".join(result["answers"].get(item, "").split())
+
+
+def full_marks(manifest: Manifest, policy: Policy) -> float:
+    written = 0 if policy.code_only else sum(question.points for question in manifest.questions)
+    return manifest.max_score + written
+
+
+def standing_of(result: Result, manifest: Manifest, policy: Policy, marks: Marks) -> Standing:
+    standing = Standing(None, None, full_marks(manifest, policy))
+    marked = {
+        item: Mark(value, comment, work not in (None, work_behind(item, result, manifest)))
+        for item, (value, comment, work) in marks.items()
+    }
+    standing.attention = [
+        f"The work changed after {item} was marked. To confirm the mark, edit its comment."
+        for item, mark in marked.items()
+        if mark.stale
+    ]
+    if not policy.code_only:
+        standing.answers = {q.id: marked.get(q.id, Mark(None)) for q in manifest.questions}
+    standing.overrides = {part: marked[part] for part in manifest.parts if part in marked}
+    scores: dict[str, float | None] = dict.fromkeys(manifest.parts, None)
+    scores |= {name: part["score"] for name, part in result["parts"].items()}
+    scores |= {name: mark.points for name, mark in standing.overrides.items()}
+    standing.code = _sum(*scores.values()) if standing.overrides else result["score"]
+    earned = _sum(standing.code, *(mark.points for mark in standing.answers.values()))
+
+    rate = policy.points_a_day(standing.max_total)
+    extension = marked.get(EXTENSION, Mark(None)).points or 0
+    days = marked.get(DAYS_LATE, Mark(None)).points
+    if days is not None:
+        days = max(0, math.ceil(days - extension))
+    elif result["submitted"] and policy.due:
+        days = policy.days_late(result["submitted"], extension)
+    elif result["late"]:
+        standing.lateness = "Handed in late"
+        if rate:
+            standing.attention.append(f"Late by an unknown time: give `{DAYS_LATE}` in marks.csv.")
+            return standing
+    if days:
+        standing.lateness = f"{_days(days)} late"
+        standing.penalty = round(min(days * rate, earned if earned is not None else math.inf), 2)
+    if extension and days is not None:
+        standing.lateness = f"{standing.lateness or 'On time'}, extended by {_days(extension)}"
+    standing.total = _sum(earned, -standing.penalty)
+    return standing
+
+
+def _sum(*points: float | None) -> float | None:
+    return None if None in points else round(sum(filter(None, points)), 2)
+
+
+def _days(count: float) -> str:
+    return f"{count:g} day" + "s" * (count != 1)

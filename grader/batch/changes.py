@@ -1,0 +1,42 @@
+"""What a regrade did to one student, and why."""
+
+from grader.batch.digests import FAILED
+from grader.gradebook.marks import Marks
+from grader.gradebook.sheet import to_text
+from grader.judge.result import STATUS_WORDS, Result
+
+CAUSES = {
+    "code": "their code",
+    "checks": "the checks",
+    "reference": "the reference",
+    "grader": "the grader",
+    "seed": "the seed",
+    "sandbox": "the sandbox",
+}
+
+
+def describe_change(old: Result, new: Result, marks: Marks) -> str:
+    """Empty if no score moved."""
+    parts = []
+    for name, after in new["parts"].items():
+        before = old["parts"].get(name)
+        if before and before["score"] != after["score"]:
+            notes = [STATUS_WORDS[after["status"]]]
+            notes += [f"fixed {m}" for m in before["mistakes"] if m not in after["mistakes"]]
+            notes += [f"now {m}" for m in after["mistakes"] if m not in before["mistakes"]]
+            notes += ["your override still counts instead"] * (name in marks)
+            parts.append(f"  {name}: {_move(before['score'], after['score'])}, {', '.join(notes)}")
+    if not parts and old["score"] == new["score"]:
+        return ""
+    was, now = old.get("digests", {}), new.get("digests", {})
+    causes = [words for key, words in CAUSES.items() if was.get(key) != now.get(key)]
+    why = f"{' and '.join(causes or ['their files'])} changed"
+    if was.get("grader") == FAILED:
+        why = "the grader had failed before"
+    head = f"{new['student']}: {_move(old['score'], new['score'])}: {new['problem'] or why}"
+    return "\n".join([head, *parts])
+
+
+def _move(before: float | None, after: float | None) -> str:
+    move = f"{to_text(before) or 'not graded'} -> {to_text(after) or 'not graded'}"
+    return move if before is None or after is None else f"{move} ({round(after - before, 2):+g})"

@@ -1,0 +1,90 @@
+"""The same workers on a Dask cluster. Submissions travel as text, so no disk is shared."""
+
+import logging
+import secrets
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from concurrent.futures import CancelledError, Future
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import Any
+
+from grader.batch.digests import grader_digest
+from grader.batch.local import Submit
+from grader.batch.worker import Batch, Graded, Task, Worker, failure, read
+from grader.errors import GraderError
+from grader.intake.submission import Submission
+
+IN_FLIGHT = 512
+_idle: dict[str, list[Worker]] = defaultdict(list)  # in each Dask worker, by run
+
+
+@contextmanager
+def cluster_workers(batch: Batch, address: str) -> Iterator[Submit]:
+    try:
+        import distributed
+    except ImportError:
+        raise GraderError("--scheduler needs Dask: pip install 'numgrader[cluster]'") from None
+    dask: Any = distributed
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # we report its failures
+    try:
+        client = dask.Client(address, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise GraderError(f"cannot reach the scheduler at {address}: {error}") from None
+    run = secrets.token_hex(8)
+
+    def submit(unread: Task) -> Future[Graded | None]:
+        outcome: Future[Graded | None] = Future()
+        task = read(batch, unread)
+        if not isinstance(task, Task):
+            outcome.set_result(task)
+            return outcome
+
+        def collect(remote: Any) -> None:
+            try:
+                outcome.set_result(remote.result())
+            except dask.KilledWorker:
+                outcome.set_result(failure(batch, task, "Every worker that tried it died."))
+            except (Exception, CancelledError) as error:
+                outcome.set_exception(GraderError(f"the cluster at {address} failed: {error}"))
+
+        assert isinstance(task.source, Submission)
+        travelling = replace(task, source=replace(task.source, folder=None))
+        try:
+            key = f"grade-{secrets.token_hex(8)}"
+            client.submit(_grade, run, batch, travelling, key=key).add_done_callback(collect)
+        except Exception as error:
+            raise GraderError(f"the cluster at {address} failed: {error}") from None
+        return outcome
+
+    with client:
+        if not client.nthreads():
+            print(f"Waiting for workers to join {address}", file=sys.stderr)
+        try:
+            yield submit
+        finally:
+            with suppress(Exception):  # the scheduler may be gone
+                if client.status == "running":
+                    client.run(_release, run, on_error="ignore")
+
+
+def _grade(run: str, batch: Batch, task: Task) -> Graded | None:
+    if batch.digests["grader"] != grader_digest():
+        raise GraderError("a worker has another version of grader; install the same everywhere")
+    idle = _idle[run]
+    try:
+        worker = idle.pop()
+    except IndexError:
+        worker = Worker(batch)
+    try:
+        return worker.grade(task)
+    finally:
+        idle.append(worker)
+        if _idle.get(run) is not idle:  # the run was released meanwhile
+            worker.close()
+
+
+def _release(run: str) -> None:
+    for worker in _idle.pop(run, []):
+        worker.close()

@@ -1,0 +1,60 @@
+"""Fingerprints that tell a rerun what has changed."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from grader.intake.submission import Submission
+
+Digests = dict[str, str]
+FAILED = "failed"  # in place of the grader's digest, so that the next run tries again
+
+
+def digest(*values: object) -> str:
+    return hashlib.sha256(repr(values).encode()).hexdigest()[:20]
+
+
+@cache
+def grader_digest() -> str:
+    package = Path(__file__).resolve().parents[1]
+    files = sorted(path for path, _ in _walk(str(package), [str(package / "assignments")]))
+    return digest([Path(path).read_bytes() for path in files])
+
+
+def submission_digests(submission: Submission) -> Digests:
+    code = sorted((path, source.text) for path, source in submission.sources.items())
+    places = sorted((source.origin, source.cells) for source in submission.sources.values())
+    return {
+        "code": digest(code),
+        "details": digest(replace(submission, sources={}, folder=None), places),
+    }
+
+
+def stamp(path: Path, skip: Collection[Path] = ()) -> str:
+    """Changes when any file at or under the path does, and opens none of them."""
+    files = _walk(str(path), list(map(str, skip))) if path.is_dir() else [(str(path), path.stat())]
+    total = 0  # a sum, so that the order of listing does not matter
+    for name, stat in files:
+        total += int(digest(name, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns), 16)
+    return digest(total, sys.version)
+
+
+def _walk(top: str, skip: Collection[str]) -> Iterator[tuple[str, os.stat_result]]:
+    folders = [top]
+    while folders:
+        folder = folders.pop()
+        try:
+            with os.scandir(folder) as children:
+                for child in children:
+                    if child.name in (".git", "__pycache__") or child.path in skip:
+                        continue
+                    if child.is_dir(follow_symlinks=False):
+                        folders.append(child.path)
+                    else:
+                        yield child.path, child.stat(follow_symlinks=False)
+        except OSError:
+            continue  # intake reports what cannot be read

@@ -1,0 +1,114 @@
+"""Worker processes on this machine, which end when their parent does, however it ends."""
+
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from queue import SimpleQueue
+from typing import IO, Any
+
+from grader.batch.worker import Batch, Graded, Task, Worker, failure
+from grader.errors import GraderError
+from grader.sandbox.environment import ONE_THREAD
+
+Submit = Callable[[Task], Future[Graded | None]]
+_HUNG_UP = (EOFError, OSError, ValueError, pickle.UnpicklingError)
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+@contextmanager
+def local_workers(batch: Batch, jobs: int) -> Iterator[Submit]:
+    """Each thread talks to one process, so a process that dies costs only its own task."""
+    processes: dict[int, subprocess.Popen[bytes]] = {}
+    stopping = threading.Event()
+
+    def grade(task: Task) -> Graded | None:
+        thread = threading.get_ident()
+        messages: list[object] = [task]
+        if thread not in processes:
+            processes[thread], messages = _start(), [batch, task]
+        process = processes[thread]
+        assert process.stdin and process.stdout
+        if stopping.is_set():
+            return None
+        try:
+            _send(process.stdin, *messages)
+            reply: Graded | GraderError | None = pickle.load(process.stdout)
+        except _HUNG_UP:
+            _stop(processes.pop(thread), at_once=True)
+            return failure(batch, task, f"Its worker process ended with code {process.returncode}.")
+        if isinstance(reply, GraderError):
+            raise reply
+        return reply
+
+    threads = ThreadPoolExecutor(jobs)
+    try:
+        yield lambda task: threads.submit(grade, task)
+    except BaseException:
+        stopping.set()
+        for process in list(processes.values()):
+            process.kill()
+        raise
+    finally:
+        threads.shutdown(cancel_futures=True)
+        for process in processes.values():
+            _stop(process, at_once=stopping.is_set())
+
+
+def _start() -> subprocess.Popen[bytes]:
+    # -P, because the working folder may be the download, with a student's random.py in it.
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=os.environ | ONE_THREAD,
+        start_new_session=True,  # Ctrl-C is for the parent to handle
+    )
+
+
+def _stop(process: subprocess.Popen[bytes], at_once: bool) -> None:
+    if at_once:
+        process.kill()
+    with suppress(BrokenPipeError), process:  # leaving closes the pipes and waits
+        assert process.stdin
+        _send(process.stdin, None)
+
+
+def _send(pipe: IO[bytes], *messages: object) -> None:
+    for message in messages:
+        pickle.dump(message, pipe)
+    pipe.flush()
+
+
+def _serve() -> None:
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # a stray print must not land in a reply
+    inbox: SimpleQueue[Any] = SimpleQueue()
+
+    def listen(requests: IO[bytes]) -> None:
+        try:
+            while (message := pickle.load(requests)) is not None:
+                inbox.put(message)
+            inbox.put(None)
+        except BaseException:
+            os._exit(1)  # the parent is gone
+
+    threading.Thread(target=listen, args=[os.fdopen(os.dup(0), "rb")], daemon=True).start()
+    worker = Worker(inbox.get())
+    for task in iter(inbox.get, None):
+        try:
+            _send(replies, worker.grade(task))
+        except GraderError as error:
+            _send(replies, error)
+    worker.close()
+
+
+if __name__ == "__main__":
+    _serve()

@@ -1,0 +1,113 @@
+"""The output folder. Only the process that holds its lock writes to it."""
+
+import json
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any, cast
+
+from filelock import FileLock, Timeout
+
+from grader.batch.digests import Digests
+from grader.errors import GraderError
+from grader.files import write_atomically
+from grader.gradebook.policy import Policy
+from grader.judge.result import FORMAT, Result
+
+
+@dataclass
+class Settings:
+    """What the folder remembers, so that options are given once and `export` stands alone."""
+
+    assignment: str = ""
+    manifest: str = ""  # as text
+    model_answers: dict[str, str] = field(default_factory=dict)
+    options: dict[str, Any] = field(default_factory=dict)  # the roster, and Policy's fields
+    strays: list[str] = field(default_factory=list)
+    digests: Digests = field(default_factory=dict)  # of the last finished run
+    unfinished: bool = False
+
+    @property
+    def policy(self) -> Policy:
+        names = self.options.keys() & {known.name for known in fields(Policy)}
+        return Policy(**{name: self.options[name] for name in names})
+
+
+class Output:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.private = folder / ".grader"
+        self.results, self.reports = folder / "results", folder / "reports"
+        self.marks, self.grades = folder / "marks.csv", folder / "grades.csv"
+        self.changes, self.index = folder / "changes.txt", folder / "index.html"
+        self.settings = Settings()
+
+    @contextmanager
+    def locked(self) -> Iterator["Output"]:
+        if not self.private.is_dir():
+            for path in (self.results, self.reports, self.grades, self.index):
+                if path.exists():
+                    raise GraderError(f"{path} would be overwritten; choose another --out folder")
+            self.private.mkdir(0o700, parents=True, exist_ok=True)
+        try:
+            lock = FileLock(self.private / "lock").acquire(blocking=False)
+        except Timeout:
+            raise GraderError(f"another grader is working in {self.folder}; wait for it") from None
+        with lock:
+            for folder in (self.folder, self.private, self.results, self.reports):
+                for draft in folder.glob(".*.draft"):  # left by a run that was killed
+                    draft.unlink()
+            self.settings = Settings(**self.recall("settings"))
+            yield self
+
+    def recall(self, name: str) -> dict[str, Any]:
+        path = self.private / f"{name}.json"
+        try:
+            return dict(json.loads(path.read_bytes())) if path.exists() else {}
+        except ValueError:
+            raise GraderError(f"{path} is damaged; restore it or delete it") from None
+
+    def remember(self, name: str, values: dict[str, Any]) -> None:
+        write_atomically(self.private / f"{name}.json", json.dumps(values), 0o600)
+
+    def save_settings(self) -> None:
+        self.remember("settings", asdict(self.settings))
+
+    def seed(self, chosen: int | None) -> tuple[int, str]:
+        """The seed and a random label for it: a hash would give a small seed away."""
+        kept = self.recall("seed")
+        if not kept or chosen not in (None, kept["seed"]):
+            seed = secrets.randbits(128) if chosen is None else chosen
+            kept = {"seed": seed, "label": secrets.token_hex(10)}
+            self.remember("seed", kept)
+        return kept["seed"], kept["label"]
+
+    def students(self) -> list[str]:
+        return sorted(path.stem for path in self.results.glob("*.json"))
+
+    def report(self, student: str) -> Path:
+        return self.reports / f"{student}.html"
+
+    def load(self, student: str) -> Result | None:
+        """None if there is no result, or one that has to be made again."""
+        try:
+            result = json.loads((self.results / f"{student}.json").read_bytes())
+            return cast(Result, result) if result["format"] == FORMAT else None
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            return None
+
+    def __iter__(self) -> Iterator[Result]:
+        for student in self.students():
+            result = self.load(student)
+            if result is None or result["student"] != student:
+                raise GraderError(
+                    f"{self.results / student}.json is not that student's result; "
+                    "delete it and grade again"
+                )
+            yield result
+
+    def store(self, result: Result, report: str) -> None:
+        write_atomically(self.results / f"{result['student']}.json", json.dumps(result))
+        write_atomically(self.report(result["student"]), report)

@@ -1,0 +1,155 @@
+"""`grader grade`: find the submissions, grade those that changed, publish."""
+
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any
+
+from grader.assignment.manifest import MANIFEST
+from grader.assignment.public import Assignment, read_text
+from grader.assignment.reference import Reference
+from grader.batch.changes import describe_change
+from grader.batch.cluster import IN_FLIGHT, cluster_workers
+from grader.batch.digests import FAILED, digest, grader_digest, stamp
+from grader.batch.local import Submit, cores, local_workers
+from grader.batch.output import Output
+from grader.batch.progress import Progress
+from grader.batch.publish import publish, read_marks, read_roster
+from grader.batch.worker import Batch, Graded, Task
+from grader.errors import GraderError
+from grader.gradebook.grades import listed
+from grader.intake.download import find_entries
+from grader.judge.result import Confinement
+
+
+@dataclass
+class Summary:
+    graded: int = 0
+    unchanged: int = 0
+    failed: int = 0  # failures of the grader, which the next run tries again
+    changes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        lines = [f"Graded {self.graded}" + f", {self.unchanged} unchanged" * bool(self.unchanged)]
+        lines[0] += f"; the grader failed on {self.failed}: run it again." if self.failed else "."
+        return "\n".join(lines + self.changes + self.notes)
+
+
+def grade_class(
+    download: Path,
+    out: Path,
+    assignment: Assignment,
+    reference: Reference,
+    *,
+    jobs: int | None = None,
+    seed: int | None = None,
+    confinement: Confinement = "landlock",
+    scheduler: str | None = None,
+    options: Mapping[str, Any] | None = None,
+) -> Summary:
+    """Shows progress on stderr. `options` are the roster's path and the fields of Policy."""
+    download, output = download.resolve(), Output(out.resolve())
+    if not download.exists():
+        raise GraderError(f"{download} does not exist")
+    if download == output.folder:
+        raise GraderError("--out must not be the folder of submissions")
+    with output.locked():
+        settings, name = output.settings, assignment.manifest.name
+        if settings.assignment not in ("", name) and output.students():
+            raise GraderError(
+                f"{out} holds results of {settings.assignment}, not {name}; "
+                f"choose another --out, or pass --assignment {settings.assignment}"
+            )
+        settings.assignment, settings.model_answers = name, reference.answers
+        settings.manifest = read_text(assignment.folder / MANIFEST)
+        settings.options |= options or {}
+        seed, seed_label = output.seed(seed)
+        digests = {
+            "checks": digest(assignment.manifest, assignment.checks, assignment.starter),
+            "reference": reference.digest,
+            "grader": grader_digest(),
+            "seed": seed_label,
+            "sandbox": confinement,
+        }
+        hidden = (output.folder, download)
+        batch = Batch(assignment, reference, seed, confinement, hidden, settings.policy, digests)
+
+        # If no file that goes in or comes out was touched since the last run, that run stands.
+        roster = Path(settings.options.get("roster") or output.private / "none")
+        inputs = [stamp(download, [output.folder]), roster.exists() and stamp(roster)]
+        inputs += [digest(digests, settings.options, settings.model_answers)]
+        last, skip = output.recall("last-run"), [output.private, download]
+        if last.get("stamp") == digest(inputs, stamp(output.folder, skip)):
+            return Summary(0, last["count"], notes=last["notes"])
+
+        summary = _grade_changed(download, output, batch, jobs or cores(), scheduler)
+        if not summary.failed:
+            last = {"count": summary.graded + summary.unchanged, "notes": summary.notes}
+            last["stamp"] = digest(inputs, stamp(output.folder, skip))
+            output.remember("last-run", last)
+        return summary
+
+
+def _grade_changed(
+    download: Path, output: Output, batch: Batch, jobs: int, scheduler: str | None
+) -> Summary:
+    settings, manifest = output.settings, batch.assignment.manifest
+    found = find_entries(download, manifest, skip=[output.folder])
+    if not found.entries:
+        raise GraderError(f"{download} holds no submissions")
+    students = [entry.student for entry in found.entries]
+    marks = read_marks(output, manifest, read_roster(output), students).marks
+    output.remember("last-run", {})
+
+    def tasks() -> Iterator[Task]:
+        for entry in found.entries:
+            old = output.load(entry.student)
+            yield Task(entry, old.get("digests", {}) if old else {}, marks.get(entry.student, {}))
+
+    summary, progress = Summary(), Progress(len(students))
+    workers = cluster_workers(batch, scheduler) if scheduler else local_workers(batch, jobs)
+    with workers as submit, progress:
+        for graded in _as_finished(submit, tasks(), IN_FLIGHT if scheduler else 4 * jobs):
+            progress.advance()
+            if graded is None:
+                summary.unchanged += 1
+                continue
+            if not settings.unfinished:
+                settings.unfinished = True
+                output.save_settings()
+            student = graded.result["student"]
+            old = output.load(student)
+            if old and (change := describe_change(old, graded.result, marks.get(student, {}))):
+                summary.changes.append(change)
+                with output.changes.open("a", encoding="utf-8", errors="backslashreplace") as log:
+                    print(time.strftime("%Y-%m-%d %H:%M"), change, file=log)
+            output.store(*graded)
+            failed = graded.result["digests"]["grader"] == FAILED
+            summary.failed += failed
+            summary.graded += not failed
+
+    settings.digests, settings.strays, settings.unfinished = batch.digests, found.strays, False
+    output.save_settings()
+    grades = publish(output)
+    kept = sorted(grades.by_student.keys() - set(students))
+    summary.notes = grades.summary() + listed("not in this download, so kept as they were", kept)
+    summary.notes += listed("files that belong to nobody", found.strays)
+    return summary
+
+
+def _as_finished(submit: Submit, tasks: Iterable[Task], window: int) -> Iterator[Graded | None]:
+    """Keeps at most `window` tasks under way, so that memory does not grow with the class."""
+    finished: SimpleQueue[Future[Graded | None]] = SimpleQueue()
+    pending = 0
+    for task in tasks:
+        submit(task).add_done_callback(finished.put)
+        pending += 1
+        while pending >= window or not finished.empty():
+            pending -= 1
+            yield finished.get().result()
+    for _ in range(pending):
+        yield finished.get().result()

@@ -1,0 +1,111 @@
+"""What happens to one submission, whether on this machine or on a cluster."""
+
+import traceback
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from grader.assignment.public import Assignment
+from grader.assignment.reference import Reference
+from grader.batch.digests import FAILED, Digests, submission_digests
+from grader.batch.publish import render_report
+from grader.gradebook.marks import Marks
+from grader.gradebook.policy import Policy
+from grader.gradebook.standing import standing_of
+from grader.intake.download import Entry
+from grader.intake.read import read_entry
+from grader.intake.submission import Submission
+from grader.judge.result import Confinement, Result, ungraded
+
+if TYPE_CHECKING:
+    from grader.pipeline import Pipeline
+
+GRADER_FAILED = "The grader itself failed, which says nothing about the work."
+
+
+@dataclass(frozen=True, repr=False)  # a repr would put the seed in logs
+class Batch:
+    """What is the same for every submission."""
+
+    assignment: Assignment
+    reference: Reference
+    seed: int
+    confinement: Confinement
+    hidden: tuple[Path, ...]
+    policy: Policy
+    digests: Digests
+
+
+@dataclass(frozen=True, repr=False)
+class Task:
+    source: Entry | Submission
+    graded_from: Digests  # of the result that exists, if any
+    marks: Marks
+
+
+class Graded(NamedTuple):
+    result: Result
+    report: str
+
+
+def read(batch: Batch, task: Task) -> Task | Graded | None:
+    """The task with its submission read; None if its result still holds."""
+    if not isinstance(task.source, Submission):
+        try:
+            task = replace(task, source=read_entry(task.source, batch.assignment))
+        except Exception:
+            return failure(batch, task, traceback.format_exc())
+    return None if _digests(batch, task) == task.graded_from else task
+
+
+def failure(batch: Batch, task: Task, cause: str) -> Graded:
+    source = task.source
+    submission = source if isinstance(source, Submission) else Submission(source.student)
+    result = ungraded(submission, batch.assignment.manifest, batch.confinement, GRADER_FAILED)
+    result["attention"].append(cause)  # for the TA alone: it may quote the reference
+    return _finish(batch, task, result, _digests(batch, task) | {"grader": FAILED})
+
+
+class Worker:
+    """Grades one submission at a time, and starts its pipeline when the first needs it."""
+
+    def __init__(self, batch: Batch) -> None:
+        self.batch, self.stack = batch, ExitStack()
+        self.pipeline: Pipeline | None = None
+
+    def grade(self, unread: Task) -> Graded | None:
+        batch = self.batch
+        task = read(batch, unread)
+        if not isinstance(task, Task):
+            return task
+        assert isinstance(task.source, Submission)
+        if self.pipeline is None:
+            from grader.pipeline import Pipeline
+
+            self.pipeline = self.stack.enter_context(
+                Pipeline.for_grading(
+                    batch.assignment, batch.reference, batch.seed, batch.confinement, batch.hidden
+                )
+            )
+        try:
+            return _finish(batch, task, self.pipeline.grade(task.source), _digests(batch, task))
+        except Exception:
+            self.close()  # it may be what broke
+            return failure(batch, task, traceback.format_exc())
+
+    def close(self) -> None:
+        self.pipeline = None
+        self.stack.close()
+
+
+def _digests(batch: Batch, task: Task) -> Digests:
+    known = submission_digests(task.source) if isinstance(task.source, Submission) else {}
+    return known | batch.digests
+
+
+def _finish(batch: Batch, task: Task, result: Result, digests: Digests) -> Graded:
+    result["digests"] = digests
+    manifest = batch.assignment.manifest
+    standing = standing_of(result, manifest, batch.policy, task.marks)
+    return Graded(result, render_report(result, manifest, standing))

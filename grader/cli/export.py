@@ -1,0 +1,54 @@
+"""grader export DIR [GRADEBOOK]"""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+COURSE_OPTIONS = ("roster", "due", "grace", "penalty", "code_only")
+
+
+def add_course_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("remembered in the output folder").add_argument
+    add(
+        "--roster",
+        metavar="CSV",
+        type=lambda name: name and str(Path(name).resolve()),
+        help="the class list; the LMS's gradebook export will do ('' forgets it)",
+    )
+    add("--due", metavar="TIME", help="such as '2026-10-01 23:59 America/New_York' ('' forgets it)")
+    add("--grace", metavar="MINUTES", type=float, help="lateness that costs nothing")
+    add("--penalty", metavar="AMOUNT", help="for each day begun: points, or 10%% of full marks")
+    add(
+        "--code-only",
+        action=argparse.BooleanOptionalAction,
+        help="leave the written answers out of the totals",
+    )
+
+
+def course_options(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: value for name in COURSE_OPTIONS if (value := getattr(args, name)) is not None}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("out", metavar="DIR", type=Path, help="the output folder of `grader grade`")
+    add(
+        "gradebook",
+        metavar="GRADEBOOK",
+        nargs="?",
+        type=Path,
+        help="a Canvas gradebook or Moodle worksheet, freshly downloaded; a copy is filled in",
+    )
+    add("--column", metavar="TITLE", help="the gradebook's column for this assignment")
+    add("--scale", action="store_true", help="scale the totals to that column's maximum")
+    add_course_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from grader.batch.export import export_class
+
+    lines = export_class(
+        args.out, args.gradebook, column=args.column, scale=args.scale, options=course_options(args)
+    )
+    print("\n".join(lines))
+    return 0

@@ -1,0 +1,50 @@
+"""grader grade FOLDER --out DIR"""
+
+import argparse
+from pathlib import Path
+
+from grader.cli import add_reference_option
+from grader.cli.export import add_course_options, course_options
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("download", metavar="FOLDER", type=Path, help="the submissions: a folder or the LMS's zip")
+    add("--out", metavar="DIR", type=Path, required=True, help="where results and reports go")
+    add_reference_option(parser)
+    add("--jobs", metavar="N", type=positive, help="worker processes (default: one a core)")
+    add("--seed", metavar="N", type=natural, help="replaces the secret seed that DIR keeps")
+    add("--no-sandbox", action="store_true", help="let student code run with all your rights")
+    add("--scheduler", metavar="ADDRESS", help="grade on this Dask cluster")
+    add_course_options(parser)
+
+
+def natural(text: str, least: int = 0) -> int:
+    if not text.isdecimal() or int(text) < least:
+        raise argparse.ArgumentTypeError(f"must be a whole number, {least} or more")
+    return int(text)
+
+
+def positive(text: str) -> int:
+    return natural(text, 1)
+
+
+def run(args: argparse.Namespace) -> int:
+    from grader.assignment.public import find_assignment
+    from grader.assignment.reference import read_reference
+    from grader.batch.run import grade_class
+
+    assignment = find_assignment(args.assignment)
+    summary = grade_class(
+        args.download,
+        args.out,
+        assignment,
+        read_reference(args.reference, assignment),
+        jobs=args.jobs,
+        seed=args.seed,
+        confinement="none" if args.no_sandbox else "landlock",
+        scheduler=args.scheduler,
+        options=course_options(args),
+    )
+    print(f"{summary}\nOpen {args.out / 'index.html'}")
+    return 1 if summary.failed else 0

@@ -1,0 +1,145 @@
+"""Who is in the class, and whose each submission is."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import cast
+from unicodedata import normalize
+
+from grader.gradebook.sheet import Row, plain, read_sheet
+from grader.intake.submission import Person
+
+# Titles without case or punctuation, for each thing that can identify a person.
+TITLES = {
+    "sis_id": ("sisuserid", "idnumber", "sid", "studentid", "studentnumber", "orgdefinedid"),
+    "email": ("email", "emailaddress", "emailadresse", "adressedecourriel"),
+    "login": ("sisloginid", "login", "username", "githubusername", "netid"),
+    "name": ("student", "fullname", "name", "studentname"),
+    "moodle_group": ("group", "gruppe", "groupe", "grupo", "gruppo", "groep"),
+}
+FIRST, LAST = ("firstname", "givenname"), ("lastname", "surname", "familyname")
+IDS = ("canvas_id", "moodle_id", "sis_id", "email", "login")  # the surest first
+_PARTICIPANT = re.compile(r"[^\d,;|\t]*[^\W\d_][^\d,;|\t]*(\d+)")  # Moodle's, in any language
+
+
+@dataclass
+class Member:
+    row: Row
+    person: dict[str, str]  # with the keys of Person
+    students: list[str] = field(default_factory=list)  # the submissions that may be theirs
+    in_doubt: bool = False  # a submission is theirs or a namesake's
+
+    @property
+    def name(self) -> str:
+        return self.person.get("name") or next(iter(self.person.values()))
+
+
+class Roster:
+    """A list of names or ids, a Canvas gradebook or a Moodle worksheet."""
+
+    def __init__(self, path: Path) -> None:
+        self.sheet = read_sheet(path, _is_header, "a name, login, email or id column")
+        columns = {key: self.sheet.column(*titles) for key, titles in TITLES.items()}
+        titles = [plain(title) for title in self.sheet.header.cells]
+        rows = self.sheet.rows
+        self.lms = ""
+        if "id" in titles[1:3] and "section" in titles:
+            self.lms, columns["canvas_id"] = "canvas", self.sheet.column("id")
+            rows = [row for row in rows if row[columns["canvas_id"]]]  # not Points Possible
+        elif rows and _is_worksheet(titles, rows[0].cells):
+            self.lms, columns["moodle_id"] = "moodle", 0
+            columns["name"] = columns["name"] or 1
+        elif columns["sis_id"] is None:
+            columns["sis_id"] = self.sheet.column("id", "identifier")
+        first, last = self.sheet.column(*FIRST), self.sheet.column(*LAST)
+
+        self.members: list[Member] = []
+        self._index: dict[tuple[str, str], list[Member]] = defaultdict(list)
+        for row in rows:
+            person = {key: row[column].lstrip("'") for key, column in columns.items()}
+            person["name"] = person["name"] or f"{row[first]} {row[last]}".strip()
+            person["moodle_id"] = re.sub(r"\D", "", person.get("moodle_id", ""))
+            member = Member(row, {key: value for key, value in person.items() if value})
+            if member.person and member.name != "Student, Test":  # Canvas's own
+                self.members.append(member)
+                for key in _keys(member.person):
+                    self._index[key].append(member)
+
+    @property
+    def missing(self) -> list[Member]:
+        return [member for member in self.members if not member.students and not member.in_doubt]
+
+    def match(self, people: Mapping[str, list[Person]]) -> dict[str, str]:
+        """Give each member their submissions. Returns what is in doubt, by student."""
+        doubts = {}
+        for student, authors in people.items():
+            for author in authors or [Person()]:
+                found = self._find(student, cast(dict[str, str], author))
+                who = author.get("name", student)
+                if not found:
+                    doubts[student] = f"{who} is not on the roster."
+                elif len(found) > 1 and "moodle_group" not in author:
+                    rows = " and ".join(str(member.row.number) for member in found)
+                    doubts[student] = f"{who} could be any of the roster's rows {rows}."
+                    for member in found:
+                        member.in_doubt = True
+                else:
+                    for member in found:
+                        member.students += [student] * (student not in member.students)
+        for member in self.members:
+            if len(member.students) > 1:
+                doubt = f"{member.name} has several submissions: {', '.join(member.students)}."
+                doubts |= dict.fromkeys(member.students, doubt)
+        return doubts
+
+    def _find(self, student: str, author: dict[str, str]) -> list[Member]:
+        for key in (*IDS, "moodle_group"):
+            if key in author and (found := self._index.get((key, _fold(author[key])))):
+                return found
+        if "moodle_group" in author:
+            return []
+        # All that is left is a name, which for a plain folder may be any id of theirs.
+        name = author.get("name") or author.get("login") or student
+        keys = [("name", _squash(name))]
+        if not author.keys() - {"login"}:
+            keys += [(key, _fold(name)) for key in ("sis_id", "email", "mailbox", "login")]
+        candidates = {m.row.number: m for key in keys for m in self._index.get(key, [])}
+        # An id on both sides would have matched above: this is a namesake.
+        return [m for _, m in sorted(candidates.items()) if not {*IDS} & {*author} & {*m.person}]
+
+
+def _is_header(titles: list[str], below: list[str]) -> bool:
+    known = {*LAST, "id", "identifier", *(t for key in TITLES for t in TITLES[key])}
+    return bool(known & set(titles)) or _is_worksheet(titles, below)
+
+
+def _is_worksheet(titles: list[str], below: list[str]) -> bool:
+    """Moodle translates its titles, but not the layout: `Participant 12` first, a maximum later."""
+    return (
+        sum(map(bool, titles)) >= 6
+        and len(below) >= 6
+        and bool(_PARTICIPANT.fullmatch(below[0].strip()))
+        and titles[0] not in {title for group in TITLES.values() for title in group}
+        and ("maximumgrade" in titles or any(re.fullmatch(r"\d+[.,]\d+", cell) for cell in below))
+    )
+
+
+def _keys(person: dict[str, str]) -> set[tuple[str, str]]:
+    keys = {(key, _fold(value)) for key, value in person.items() if key != "name"}
+    if "email" in person:
+        keys.add(("mailbox", _fold(person["email"].partition("@")[0])))
+    words = person.get("name", "").replace(",", " ").split()
+    turns = (words[i:] + words[:i] for i in range(len(words)))  # family name first or last
+    return keys | {("name", name) for turn in turns if (name := _squash("".join(turn)))}
+
+
+def _fold(value: str) -> str:
+    """Spreadsheets drop an id's leading zeros."""
+    value = normalize("NFC", value).strip().casefold()
+    return value.lstrip("0") if value.isdecimal() else value
+
+
+def _squash(name: str) -> str:
+    return plain(normalize("NFC", name))

@@ -1,0 +1,148 @@
+"""CSV files as spreadsheets save them, and text that stays text in one."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from grader.errors import GraderError
+
+MAX_MEGABYTES = 50
+HEADER_WITHIN = 20  # rows
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+BOM = "\ufeff"  # without it, Excel does not take a file for UTF-8
+Cell = str | float | None
+
+
+@dataclass
+class Row:
+    number: int  # as a spreadsheet shows it
+    cells: list[str]
+    text: str  # as it was saved, with its line end
+
+    def __getitem__(self, column: int | None) -> str:
+        return self.cells[column].strip() if column is not None and column < len(self.cells) else ""
+
+
+@dataclass
+class Sheet:
+    """Keeps every row's own text, so that saving changes only the rows that were set."""
+
+    path: Path
+    lines: list[Row]
+    header: Row
+    delimiter: str
+    encoding: str = "utf_8"
+    bom: bool = True
+    saved: bytes = b""
+
+    @property
+    def rows(self) -> list[Row]:
+        below = self.lines[self.header.number :]
+        return [row for row in below if "".join(row.cells).strip() and row.text != self.header.text]
+
+    def column(self, *titles: str) -> int | None:
+        """Where the first of these plain titles stands."""
+        present = [plain(cell) for cell in self.header.cells]
+        title = next((title for title in titles if title in present), None)
+        if title and present.count(title) > 1:
+            raise self.error(self.header, f"two columns are called {title!r}; rename one")
+        return present.index(title) if title else None
+
+    def error(self, row: Row, problem: str) -> GraderError:
+        return GraderError(f"{self.path}, row {row.number}: {problem}")
+
+    def set(self, row: Row, column: int, value: str) -> None:
+        row.cells += [""] * (column + 1 - len(row.cells))
+        row.cells[column] = value
+        row.text = _line(row.cells, self.delimiter) + _line_end(row)
+
+    def append(self, cells: list[str]) -> None:
+        end = _line_end(self.header) or "\r\n"
+        if not _line_end(self.lines[-1]):
+            self.lines[-1].text += end
+        self.lines.append(Row(len(self.lines) + 1, cells, _line(cells, self.delimiter) + end))
+
+    def encode(self) -> bytes:
+        text = "".join(row.text for row in self.lines)
+        try:
+            return (BOM * (self.bom and self.encoding == "utf_8") + text).encode(self.encoding)
+        except UnicodeEncodeError:  # a new row has a letter that the old code page lacks
+            return (BOM + text).encode()
+
+
+def read_sheet(path: Path, is_header: Callable[[list[str], list[str]], bool], wanted: str) -> Sheet:
+    """`is_header` sees a row's plain titles and the cells below; it also settles the delimiter."""
+    from charset_normalizer import from_bytes
+
+    if path.stat().st_size > MAX_MEGABYTES * 2**20:
+        raise GraderError(f"{path} is over {MAX_MEGABYTES} MB, too large for a sheet")
+    saved = path.read_bytes()
+    found = from_bytes(
+        saved, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False
+    ).best()
+    if found is None or "\0" in str(found):
+        raise GraderError(f"{path} is not CSV text; in the spreadsheet, save it as CSV UTF-8")
+    readings = [(delimiter, *_split(str(found), delimiter)) for delimiter in ",;\t|"]
+    headers = [
+        (len(row.cells), delimiter, lines, row, fault)
+        for delimiter, lines, fault in readings
+        for row in lines[:HEADER_WITHIN]
+        if is_header(list(map(plain, row.cells)), _first_filled(lines, row.number))
+    ]
+    if not headers:
+        raise GraderError(f"{path} has no header row with {wanted}")
+    _, delimiter, lines, header, fault = max(headers, key=lambda candidate: candidate[0])
+    if fault:
+        raise GraderError(f"{path}, row {len(lines) + 1}: {fault}; check its quotation marks")
+    return Sheet(path, lines, header, delimiter, found.encoding, found.bom, saved)
+
+
+def _split(text: str, delimiter: str) -> tuple[list[Row], csv.Error | None]:
+    lines, start = list(io.StringIO(text, newline="")), 0
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    rows: list[Row] = []
+    try:
+        for cells in reader:
+            rows.append(Row(len(rows) + 1, cells, "".join(lines[start : reader.line_num])))
+            start = reader.line_num
+    except csv.Error as fault:
+        return rows, fault
+    return rows, None
+
+
+def _first_filled(lines: list[Row], start: int) -> list[str]:
+    return next((row.cells for row in lines[start : start + HEADER_WITHIN] if any(row.cells)), [])
+
+
+def _line(cells: Iterable[str], delimiter: str = ",") -> str:
+    buffer = io.StringIO()
+    csv.writer(buffer, delimiter=delimiter).writerow(cells)
+    return buffer.getvalue().removesuffix("\r\n")
+
+
+def _line_end(row: Row) -> str:
+    return row.text[len(row.text.rstrip("\r\n")) :]
+
+
+def plain(text: str) -> str:
+    return re.sub(r"[\W_]+", "", text.casefold())
+
+
+def to_number(text: str) -> float | None:
+    """Either `.` or `,` is the decimal point: no mark is large enough to group thousands."""
+    match = re.fullmatch(r"\+?(\d+[.,]?\d*|[.,]\d+)", text.strip())
+    return float(match[1].replace(",", ".")) if match else None
+
+
+def to_text(value: Cell) -> str:
+    """An apostrophe goes before text that a spreadsheet would take for a formula."""
+    if isinstance(value, str):
+        return "'" + value if re.match(r"\s*[=+@-]", value) else value
+    return "" if value is None else f"{round(value, 2):g}"
+
+
+def to_csv(rows: Iterable[Sequence[Cell]]) -> str:
+    return BOM + "".join(_line(map(to_text, row)) + "\r\n" for row in rows)
