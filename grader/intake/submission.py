@@ -23,10 +23,12 @@ class Source(NamedTuple):
     text: str
     origin: str  # the file as the student knows it, relative to their submission
     cells: tuple[tuple[int, int], ...] = ()  # from a notebook: each line's (cell, line in it)
+    base: str = ""  # the file behind lines of cell 0, which the notebook did not supply
 
     def describe(self, line: int) -> str:
         if 0 < line <= len(self.cells):
-            return "{}, cell {}, line {}".format(self.origin, *self.cells[line - 1])
+            cell, line = self.cells[line - 1]
+            return f"{self.origin}, cell {cell}, line {line}" if cell else f"{self.base}:{line}"
         return f"{self.origin}:{line}"
 
 

@@ -1,0 +1,150 @@
+"""Lists one submission's Python files and notebooks, within limits."""
+
+import io
+import re
+import tokenize
+from collections.abc import Collection
+from contextlib import suppress
+from functools import cached_property
+
+from grader.intake.storage import (
+    MB,
+    Node,
+    OnDisk,
+    Route,
+    Unreadable,
+    is_clutter,
+    open_zip,
+    printable,
+    reading,
+)
+
+MAX_NAMES = 200_000
+MAX_FOLDER_DEPTH = 100
+MAX_ZIP_DEPTH = 3
+MAX_ZIPS = 100
+MAX_ZIP_LIST = 32 * MB
+MAX_READ = 512 * MB
+MAX_SOURCE = 1 * MB
+_WANTED = (".py", ".ipynb", ".py.txt", ".ipynb.txt", ".ipynb.json", "timestamp.txt")
+_COPY = re.compile(
+    r"(?:copy of )*(.+?)(?: ?\(\d+\)|[-_ ]\d+|(?: - |[-_ ])copy\d*){0,4}"
+    r"(\.py|\.ipynb|\.zip)(?:\2|\.txt|\.json)?"
+)
+_OTTER_TIME = re.compile(r"_\d{4}_\d\d_\d\dT\d\d_\d\d_\d\d_\d+\.zip$")
+
+
+class OverLimit(Unreadable):
+    """The submission as a whole is refused."""
+
+
+def plain_name(name: str) -> str:
+    """Undoes what browsers, Canvas and file managers do to the name of a copy."""
+    match = _COPY.fullmatch(name.lower()) if len(name) < 256 else None
+    return match[1] + match[2] if match else name.lower()
+
+
+class File:
+    def __init__(self, listing: "Listing", route: Route, node: Node, zip_depth: int):
+        self.listing, self.route, self.node, self.zip_depth = listing, route, node, zip_depth
+        self.name, self.folder = route[-1], route[:-1]
+        self.plain_name = plain_name(self.name)
+        self.origin = printable("/".join(route))
+
+    def read(self, limit: int) -> bytes:
+        if self.listing.bytes_read > MAX_READ:
+            raise OverLimit(f"the submission unpacks to more than the limit of {MAX_READ // MB} MB")
+        with reading(self.origin):
+            data = self.node.read(limit)
+        self.listing.bytes_read += len(data)
+        return data
+
+    @cached_property
+    def text(self) -> str:
+        """As Python decodes source, except that a stray byte in a comment is no error."""
+        data = self.read(MAX_SOURCE)
+        encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+        with suppress(SyntaxError):
+            if encoding != "utf-16":
+                encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
+        with reading(self.origin):
+            text = printable(data.decode(encoding, "replace"))
+        return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+class Listing:
+    def __init__(self, skip: Collection[str] = ()):
+        self.skip = skip
+        self.files: list[File] = []
+        self.zips: list[File] = []  # not opened yet
+        self.others: list[str] = []  # a few, to say what was handed in when it holds no code
+        self.troubles: list[str] = []  # what could not be looked into
+        self.notes: list[str] = []
+        self.names = self.bytes_read = self.zips_opened = 0
+
+    def add(self, children: dict[str, Node], route: Route = (), zip_depth: int = 0) -> None:
+        self.names += len(children)
+        if self.names > MAX_NAMES:
+            raise OverLimit(f"the submission holds more than the limit of {MAX_NAMES:,} files")
+        if len(route) > MAX_FOLDER_DEPTH:
+            raise OverLimit(f"folders are nested deeper than the limit of {MAX_FOLDER_DEPTH}")
+        for name in sorted(children):
+            node, lower = children[name], name.lower()
+            if is_clutter(name):
+                continue
+            if node.is_folder:
+                self._enter(node, (*route, name), zip_depth)
+            elif lower.endswith((*_WANTED, ".zip")):
+                kind = self.zips if lower.endswith(".zip") else self.files
+                kind.append(File(self, (*route, name), node, zip_depth))
+            elif len(self.others) < 5:
+                link = "" if node.is_file else " (a link or special file, never followed)"
+                self.others.append(printable("/".join((*route, name))) + link)
+
+    def _enter(self, node: Node, route: Route, zip_depth: int) -> None:
+        if isinstance(node, OnDisk) and node.path in self.skip:
+            return
+        try:
+            children = node.children()
+        except OSError as error:
+            self.troubles.append(f"{printable('/'.join(route))} cannot be read: {error.strerror}")
+            return
+        if "pyvenv.cfg" not in children and "conda-meta" not in children:
+            self.add(children, route, zip_depth)
+
+    def open_zips(self) -> None:
+        """Adds what is in the zips found so far, which may be more zips."""
+        waiting, self.zips = self._latest(self.zips), []
+        for file in waiting:
+            self.zips_opened += 1
+            if file.zip_depth >= MAX_ZIP_DEPTH or self.zips_opened > MAX_ZIPS:
+                self.troubles.append(
+                    f"{file.origin} was not opened: the limit is {MAX_ZIPS} zips, "
+                    f"nested {MAX_ZIP_DEPTH} deep"
+                )
+                return
+            try:
+                self.add(self.unzip(file), file.route, file.zip_depth + 1)
+            except OverLimit:
+                raise
+            except Unreadable as error:
+                self.troubles.append(str(error))
+
+    def unzip(self, file: File) -> dict[str, Node]:
+        node = file.node
+        data = b"" if isinstance(node, OnDisk) else file.read(MAX_READ)
+        with reading(file.origin):
+            raw = node.open() if isinstance(node, OnDisk) else io.BytesIO(data)
+            return open_zip(raw, MAX_ZIP_LIST).children()
+
+    def _latest(self, zips: list[File]) -> list[File]:
+        """Otter puts the time in each zip's name, and the list is sorted by name."""
+        attempts: dict[str, list[File]] = {}
+        for file in zips:
+            attempts.setdefault(_OTTER_TIME.sub("", file.origin), []).append(file)
+        self.notes += [latest_note(a[-1].origin, len(a)) for a in attempts.values() if len(a) > 1]
+        return [files[-1] for files in attempts.values()]
+
+
+def latest_note(name: str, attempts: int) -> str:
+    return f"Of {attempts} attempts the latest counts: {name}."
