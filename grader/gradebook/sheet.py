@@ -11,7 +11,7 @@ from grader.errors import GraderError
 
 MAX_MEGABYTES = 50
 HEADER_WITHIN = 20  # rows
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+ENCODINGS = ["utf-8", "windows-1252"]  # in this order, unless a byte-order mark names another
 BOM = "\ufeff"  # without it, Excel does not take a file for UTF-8
 Cell = str | float | None
 
@@ -34,7 +34,7 @@ class Sheet:
     lines: list[Row]
     header: Row
     delimiter: str
-    encoding: str = "utf_8"
+    encoding: str = "utf-8"
     bom: bool = True
     saved: bytes = b""
 
@@ -68,24 +68,23 @@ class Sheet:
     def encode(self) -> bytes:
         text = "".join(row.text for row in self.lines)
         try:
-            return (BOM * (self.bom and self.encoding == "utf_8") + text).encode(self.encoding)
+            return (BOM * self.bom + text).encode(self.encoding)
         except UnicodeEncodeError:  # a new row has a letter that the old code page lacks
             return (BOM + text).encode()
 
 
 def read_sheet(path: Path, is_header: Callable[[list[str], list[str]], bool], wanted: str) -> Sheet:
     """`is_header` sees a row's plain titles and the cells below; it also settles the delimiter."""
-    from charset_normalizer import from_bytes
+    from bs4.dammit import UnicodeDammit
 
     if path.stat().st_size > MAX_MEGABYTES * 2**20:
         raise GraderError(f"{path} is over {MAX_MEGABYTES} MB, too large for a sheet")
     saved = path.read_bytes()
-    found = from_bytes(
-        saved, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False
-    ).best()
-    if found is None or "\0" in str(found):
+    found = UnicodeDammit(saved, user_encodings=ENCODINGS)
+    text, encoding = found.unicode_markup or "", found.original_encoding or "utf-8"
+    if "\0" in text or found.contains_replacement_characters:
         raise GraderError(f"{path} is not CSV text; in the spreadsheet, save it as CSV UTF-8")
-    readings = [(delimiter, *_split(str(found), delimiter)) for delimiter in ",;\t|"]
+    readings = [(delimiter, *_split(text, delimiter)) for delimiter in ",;\t|"]
     headers = [
         (len(row.cells), delimiter, lines, row, fault)
         for delimiter, lines, fault in readings
@@ -97,7 +96,7 @@ def read_sheet(path: Path, is_header: Callable[[list[str], list[str]], bool], wa
     _, delimiter, lines, header, fault = max(headers, key=lambda candidate: candidate[0])
     if fault:
         raise GraderError(f"{path}, row {len(lines) + 1}: {fault}; check its quotation marks")
-    return Sheet(path, lines, header, delimiter, found.encoding, found.bom, saved)
+    return Sheet(path, lines, header, delimiter, encoding, found.markup != saved, saved)
 
 
 def _split(text: str, delimiter: str) -> tuple[list[Row], csv.Error | None]:
