@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from grader.intake.storage import is_clutter
 from grader.intake.submission import Submission
 
 Digests = dict[str, str]
@@ -50,7 +51,7 @@ def _walk(top: str, skip: Collection[str]) -> Iterator[tuple[str, os.stat_result
         try:
             with os.scandir(folder) as children:
                 for child in children:
-                    if child.name in (".git", "__pycache__") or child.path in skip:
+                    if is_clutter(child.name) or child.path in skip:
                         continue
                     if child.is_dir(follow_symlinks=False):
                         folders.append(child.path)

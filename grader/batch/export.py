@@ -11,7 +11,9 @@ from grader.batch.output import Output
 from grader.batch.publish import publish
 from grader.errors import GraderError
 from grader.files import write_atomically
+from grader.gradebook.grades import COMPLETE
 from grader.gradebook.upload import Upload
+from grader.intake.submission import Person
 
 
 def export_class(
@@ -34,11 +36,7 @@ def export_class(
         grades = publish(output)
         output.save_settings()
         lines = [*grades.summary(), f"Wrote {out / output.grades.name} and the reports."]
-        recipients: list[tuple[str, Mapping[str, object]]] = [
-            (student, person)
-            for student, grade in grades.by_student.items()
-            for person in grade.people * (grade.standing.total is not None)
-        ]
+        ready = {name for name, grade in grades.by_student.items() if grade.status == COMPLETE}
         if gradebook:
             upload = Upload(gradebook, grades, column, scale)
             target = out / f"{upload.lms}-upload.csv"
@@ -47,10 +45,11 @@ def export_class(
             write_atomically(target, upload.sheet.encode())
             count = f"{len(upload.filled)} of {len(upload.roster.members)}"
             lines += [f"Wrote {target}: {count} grades in {upload.title!r}.", *upload.summary()]
-            recipients = [(member.students[0], member.person) for member in upload.filled]
+            ready = {member.students[0] for member in upload.filled}
         reports = {
             _moodle_folder(person): output.report(student)
-            for student, person in recipients
+            for student in sorted(ready)
+            for person in grades.by_student[student].people
             if "moodle_id" in person
         }
         if reports:
@@ -59,9 +58,9 @@ def export_class(
         return lines
 
 
-def _moodle_folder(person: Mapping[str, object]) -> str:
-    """Moodle splits the name at underscores, and reads only the id."""
-    name = re.sub(r"[\W_]+", " ", str(person.get("name", ""))).strip() or "Participant"
+def _moodle_folder(person: Person) -> str:
+    """With the download's own id, a participant's or a team's. Moodle splits it at underscores."""
+    name = re.sub(r"[\W_]+", " ", person.get("name", "")).strip() or "Participant"
     return f"{name}_{person['moodle_id']}_assignsubmission_file_"
 
 

@@ -98,9 +98,7 @@ def _grade_changed(
     download: Path, output: Output, batch: Batch, jobs: int, scheduler: str | None
 ) -> Summary:
     settings, manifest = output.settings, batch.assignment.manifest
-    found = find_entries(download, manifest, skip=[output.folder])
-    if not found.entries:
-        raise GraderError(f"{download} holds no submissions")
+    found = find_entries(download, manifest, skip=[output.folder, batch.reference.folder])
     students = [entry.student for entry in found.entries]
     marks = read_marks(output, manifest, read_roster(output), students).marks
     output.remember("last-run", {})
@@ -110,7 +108,7 @@ def _grade_changed(
             old = output.load(entry.student)
             yield Task(entry, old.get("digests", {}) if old else {}, marks.get(entry.student, {}))
 
-    summary, progress = Summary(), Progress(len(students))
+    summary, progress = Summary(), Progress(found.layout, len(students))
     workers = cluster_workers(batch, scheduler) if scheduler else local_workers(batch, jobs)
     with workers as submit, progress:
         for graded in _as_finished(submit, tasks(), IN_FLIGHT if scheduler else 4 * jobs):

@@ -54,8 +54,8 @@ def read(batch: Batch, task: Task) -> Task | Graded | None:
     if not isinstance(task.source, Submission):
         try:
             task = replace(task, source=read_entry(task.source, batch.assignment))
-        except Exception:
-            return failure(batch, task, traceback.format_exc())
+        except Exception as error:
+            return failure(batch, task, _cause(error))
     return None if _digests(batch, task) == task.graded_from else task
 
 
@@ -90,13 +90,18 @@ class Worker:
             )
         try:
             return _finish(batch, task, self.pipeline.grade(task.source), _digests(batch, task))
-        except Exception:
+        except Exception as error:
             self.close()  # it may be what broke
-            return failure(batch, task, traceback.format_exc())
+            return failure(batch, task, _cause(error))
 
     def close(self) -> None:
         self.pipeline = None
         self.stack.close()
+
+
+def _cause(error: Exception) -> str:
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{Path(place.filename).name}:{place.lineno}: {error!r}"
 
 
 def _digests(batch: Batch, task: Task) -> Digests:

@@ -13,7 +13,8 @@ from grader.intake.submission import Person
 from grader.judge.result import Result
 
 IDENTITY = ("name", "sis_id", "login", "email")
-MISSING = "did not submit"
+COMPLETE, UNMARKED = "complete", "not marked yet"
+UNGRADED, MISSING = "could not be graded", "did not submit"
 NAMES_SHOWN = 10
 
 
@@ -24,21 +25,18 @@ class Grade(NamedTuple):
     scores: dict[str, float | None]  # by part and question
     standing: Standing
     attention: list[str]
-    timed: bool
 
     @classmethod
     def of(cls, result: Result, standing: Standing) -> "Grade":
         scores: dict[str, float | None] = {n: p["score"] for n, p in result["parts"].items()}
         scores |= {n: mark.points for n, mark in (standing.overrides | standing.answers).items()}
-        attention = [note.strip().splitlines()[-1] for note in result["attention"] if note.strip()]
-        timed = bool(result["submitted"])
-        return cls(result["people"], scores, standing, attention + standing.attention, timed)
+        return cls(result["people"], scores, standing, result["attention"] + standing.attention)
 
     @property
     def status(self) -> str:
         if self.standing.code is None:
-            return "could not be graded"
-        return "not marked yet" if self.standing.total is None else "complete"
+            return UNGRADED
+        return UNMARKED if self.standing.total is None else COMPLETE
 
 
 @dataclass
@@ -87,7 +85,7 @@ class Grades:
         if code:
             mean = f"{sum(code) / len(code):.1f} of {self.manifest.max_score:g}"
             lines.append(f"Results: {len(grades)}. Mean for the code: {mean}.")
-        for status in ("could not be graded", "not marked yet"):
+        for status in (UNGRADED, UNMARKED):
             lines += listed(status, [name for name in grades if grades[name].status == status])
         lines += listed(MISSING, [member.name for member in self.missing])
         notes = [f"{name}: {note}" for name, grade in grades.items() for note in grade.attention]

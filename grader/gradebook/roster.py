@@ -20,11 +20,12 @@ TITLES = {
     "moodle_group": ("group", "gruppe", "groupe", "grupo", "gruppo", "groep"),
 }
 FIRST, LAST = ("firstname", "givenname"), ("lastname", "surname", "familyname")
+CANVAS_TEST_STUDENT = ("Student, Test", "Test Student")
 IDS = ("canvas_id", "moodle_id", "sis_id", "email", "login")  # the surest first
 _PARTICIPANT = re.compile(r"[^\d,;|\t]*[^\W\d_][^\d,;|\t]*(\d+)")  # Moodle's, in any language
 
 
-@dataclass
+@dataclass(eq=False)
 class Member:
     row: Row
     person: dict[str, str]  # with the keys of Person
@@ -62,7 +63,7 @@ class Roster:
             person["name"] = person["name"] or f"{row[first]} {row[last]}".strip()
             person["moodle_id"] = re.sub(r"\D", "", person.get("moodle_id", ""))
             member = Member(row, {key: value for key, value in person.items() if value})
-            if member.person and member.name != "Student, Test":  # Canvas's own
+            if member.person and member.name not in CANVAS_TEST_STUDENT:
                 self.members.append(member)
                 for key in _keys(member.person):
                     self._index[key].append(member)
@@ -75,39 +76,49 @@ class Roster:
         """Give each member their submissions. Returns what is in doubt, by student."""
         doubts = {}
         for student, authors in people.items():
-            for author in authors or [Person()]:
-                found = self._find(student, cast(dict[str, str], author))
+            for author in authors or [Person(login=student)]:
+                team = self._team(author)
+                found = team or self._find(cast(dict[str, str], author))
                 who = author.get("name", student)
-                if not found:
-                    doubts[student] = f"{who} is not on the roster."
-                elif len(found) > 1 and "moodle_group" not in author:
+                if team or len(found) == 1:
+                    for member in found:
+                        member.students += [student] * (student not in member.students)
+                elif found:
                     rows = " and ".join(str(member.row.number) for member in found)
                     doubts[student] = f"{who} could be any of the roster's rows {rows}."
                     for member in found:
                         member.in_doubt = True
                 else:
-                    for member in found:
-                        member.students += [student] * (student not in member.students)
+                    doubts[student] = f"{who} is not on the roster."
         for member in self.members:
             if len(member.students) > 1:
                 doubt = f"{member.name} has several submissions: {', '.join(member.students)}."
                 doubts |= dict.fromkeys(member.students, doubt)
         return doubts
 
-    def _find(self, student: str, author: dict[str, str]) -> list[Member]:
-        for key in (*IDS, "moodle_group"):
-            if key in author and (found := self._index.get((key, _fold(author[key])))):
-                return found
-        if "moodle_group" in author:
-            return []
-        # All that is left is a name, which for a plain folder may be any id of theirs.
-        name = author.get("name") or author.get("login") or student
-        keys = [("name", _squash(name))]
-        if not author.keys() - {"login"}:
-            keys += [(key, _fold(name)) for key in ("sis_id", "email", "mailbox", "login")]
-        candidates = {m.row.number: m for key in keys for m in self._index.get(key, [])}
-        # An id on both sides would have matched above: this is a namesake.
-        return [m for _, m in sorted(candidates.items()) if not {*IDS} & {*author} & {*m.person}]
+    def _team(self, author: Person) -> list[Member]:
+        """Moodle's download spells a team just like a person."""
+        name = author.get("name") if "moodle_id" in author else author.get("moodle_group")
+        return self._index.get(("moodle_group", _squash(name or "")), [])
+
+    def _find(self, author: dict[str, str]) -> list[Member]:
+        def having(key: str, value: str) -> list[Member]:
+            return self._index.get((key, _squash(value) if key == "name" else _fold(value)), [])
+
+        if author.keys() == {"login"}:  # a folder's name, which could be anything of theirs
+            keys = ("login", "sis_id", "email", "mailbox", "name")
+            found = {m.row.number: m for key in keys for m in having(key, author["login"])}
+            return [found[number] for number in sorted(found)]
+        namesakes = having("name", author.get("name", ""))
+        for key in IDS:
+            members = having(key, author.get(key, ""))
+            if key == "moodle_id":  # it may be a team's, so the name must agree or be hidden
+                name = _squash(author.get("name", ""))
+                members = [m for m in members if m in namesakes or name in _squash(m.row[0])]
+            if members:
+                return members
+        # With an id on both sides that did not match, a namesake is somebody else.
+        return [member for member in namesakes if not {*IDS} & {*author} & {*member.person}]
 
 
 def _is_header(titles: list[str], below: list[str]) -> bool:
@@ -127,18 +138,20 @@ def _is_worksheet(titles: list[str], below: list[str]) -> bool:
 
 
 def _keys(person: dict[str, str]) -> set[tuple[str, str]]:
-    keys = {(key, _fold(value)) for key, value in person.items() if key != "name"}
+    keys = {(key, _fold(person[key])) for key in IDS if key in person}
+    keys.add(("moodle_group", _squash(person.get("moodle_group", ""))))
     if "email" in person:
         keys.add(("mailbox", _fold(person["email"].partition("@")[0])))
     words = person.get("name", "").replace(",", " ").split()
     turns = (words[i:] + words[:i] for i in range(len(words)))  # family name first or last
-    return keys | {("name", name) for turn in turns if (name := _squash("".join(turn)))}
+    keys |= {("name", _squash("".join(turn))) for turn in turns}
+    return {(key, value) for key, value in keys if value}
 
 
 def _fold(value: str) -> str:
     """Spreadsheets drop an id's leading zeros."""
     value = normalize("NFC", value).strip().casefold()
-    return value.lstrip("0") if value.isdecimal() else value
+    return (value.lstrip("0") or "0") if value.isdecimal() else value
 
 
 def _squash(name: str) -> str:

@@ -74,6 +74,8 @@ def standing_of(result: Result, manifest: Manifest, policy: Policy, marks: Marks
         if rate:
             standing.attention.append(f"Late by an unknown time: give `{DAYS_LATE}` in marks.csv.")
             return standing
+    elif policy.due and rate and not any("canvas_id" in person for person in result["people"]):
+        standing.attention.append("The download gives no time, so it counts as on time.")
     if days:
         standing.lateness = f"{_days(days)} late"
         standing.penalty = round(min(days * rate, earned if earned is not None else math.inf), 2)

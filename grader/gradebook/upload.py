@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from grader.errors import GraderError
-from grader.gradebook.grades import MISSING, Grades, listed
+from grader.gradebook.grades import MISSING, UNMARKED, Grades, listed
 from grader.gradebook.roster import Member, Roster
 from grader.gradebook.sheet import plain, to_number, to_text
 
@@ -38,7 +38,7 @@ class Upload:
             raise GraderError(
                 "\n".join([f"no grade is ready for {path}", *self.summary()])
                 + "\nMark the answers in marks.csv, or pass --code-only to leave them out."
-                * ("left alone, not marked yet" in self.notes)
+                * (f"left alone, {UNMARKED}" in self.notes)
             )
 
     def _fill(self, member: Member, scale: bool) -> None:
