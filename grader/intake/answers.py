@@ -1,10 +1,12 @@
 """Takes the written answers out of a notebook's cells."""
 
 import re
-from collections.abc import Iterable
+from functools import lru_cache
+from itertools import takewhile
+from pathlib import Path
 
-from grader.assignment.manifest import Question
-from grader.intake.notebook import Cell
+from grader.assignment.public import Assignment
+from grader.intake.cells import Cell, parse_cells
 
 MAX_ANSWER = 20_000  # characters
 # Marked up or first in its cell, so that a sentence about another question is not a heading.
@@ -23,21 +25,31 @@ _COMMENTS = re.compile(r"#[^\n]*|\"\"\".*?\"\"\"|'''.*?'''", re.S)
 _IMAGE = re.compile(r"data:image/[\w+]{1,20};base64,[\w+/=]+")
 
 
-def find_answers(cells: list[Cell], questions: Iterable[Question]) -> dict[str, str]:
+def find_answers(cells: list[Cell], assignment: Assignment) -> dict[str, str]:
     """By question id. A question that appears twice keeps every different answer."""
+    handout = _openings(assignment.folder / "starter" / (assignment.manifest.notebook or ""))
     found: dict[int, dict[str, None]] = {}
     for index, cell in enumerate(cells):
         if not _asks(cell):
             continue
         _, *pieces = _QUESTION.split(cell.text)
         for at in range(0, len(pieces), 2):
-            following = cells[index + 1 : index + 21] if at + 2 == len(pieces) else []
-            found.setdefault(int(pieces[at]), {})[_answer(pieces[at + 1], following)] = None
+            after = cells[index + 1 : index + 21] if at + 2 == len(pieces) else []
+            own = takewhile(lambda cell: cell.text.strip()[:60] not in handout, after)
+            found.setdefault(int(pieces[at]), {})[_answer(pieces[at + 1], list(own))] = None
     return {
         question.id: _shortened("\n\n".join(filter(None, found[question.number])))
-        for question in questions
+        for question in assignment.manifest.questions
         if question.number in found
     }
+
+
+@lru_cache(maxsize=4)
+def _openings(handout: Path) -> set[str]:
+    """How the handout's own cells begin: its prose after a question is nobody's answer."""
+    cells = parse_cells(handout.read_bytes()) if handout.is_file() else []
+    texts = (cell.text.strip() for cell in cells)
+    return {t[:60] for t in texts if t and not _ANSWER.match(t) and not _PLACEHOLDER.search(t)}
 
 
 def _asks(cell: Cell) -> bool:
@@ -70,7 +82,7 @@ def _after_marker(text: str) -> str:
         text = text[again.end() :].strip()
     if text.startswith("[") and text.find("]") == len(text) - 1:
         text = text[1:-1].strip()
-    return text if text.strip("*_\\ \n") else ""
+    return text if text.strip("*_-\\ \n") else ""
 
 
 def _shortened(answer: str) -> str:

@@ -133,7 +133,7 @@ def _handout_files(folder: dict[str, Node], manifest: Manifest) -> set[str]:
     """The names by which this folder is itself somebody's handout."""
     found = set()
     for path in manifest.files:
-        with suppress(KeyError, OSError):
+        with suppress(KeyError, OSError, Unreadable):
             top, *rest = path.split("/")
             node = folder[top]
             for name in rest:

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from grader.intake.listing import MAX_READ
 from grader.intake.storage import Node, OnDisk, Route, open_zip
 from grader.intake.submission import Person
 
@@ -41,7 +42,7 @@ def _in_zip(download: str, route: Route, _version: object) -> Node:
     node = _in_zip(download, route[:-1], _version).child(route[-1])
     if node.is_folder:
         return node
-    return open_zip(io.BytesIO(node.read(2**31)))
+    return open_zip(io.BytesIO(node.read(MAX_READ)))
 
 
 def iso_time(text: str) -> str | None:

@@ -17,7 +17,7 @@ GRADESCOPE_METADATA = "submission_metadata.yml"
 # An attachment id has three digits or more, which keeps dates in plain names out.
 _CANVAS_IDS = re.compile(r"_(?=(\d+)_(?:(\d{3,})_(.+)|((?:text|link)\.html)$))")
 _CANVAS_ANONYMOUS = re.compile(r"(LATE_)?(anon_[A-Za-z0-9]+)_(\d{3,})_(.+)")
-_MOODLE = re.compile(r"(.*?)(?:_(\d*))?_assignsubmission_[a-z]+(?:_(.*))?")
+_MOODLE = re.compile(r"(.*?)(?:_(\d*))?_assignsubmission_([a-z]+)(?:_(.*))?")
 
 
 def canvas(folder: dict[str, Node]) -> list[Entry]:
@@ -54,12 +54,14 @@ def canvas(folder: dict[str, Node]) -> list[Entry]:
         entry.late |= late
         if len(attempts) > 1:
             entry.notes.append(latest_note(printable(file), len(attempts)))
+    kinds = Counter(file.rpartition(".")[2] for _, file in uploads)
+    if len(entries) == 1 and max(kinds["zip"], kinds["ipynb"]) > 1:
+        return []  # hw_2_20471_mira.zip, hw_2_20533_omar.zip: a class, not one student
     return list(entries.values())
 
 
 def _is_canvas_name(text: str) -> bool:
-    name = text.removesuffix("_LATE")
-    return not re.search(r"[A-Z .-]", name)
+    return not re.search(r"[A-Z .-]", text.removesuffix("_LATE"))
 
 
 def moodle(folder: dict[str, Node]) -> list[Entry]:
@@ -70,7 +72,10 @@ def moodle(folder: dict[str, Node]) -> list[Entry]:
             # A team's name and id are spelt just like a person's; the worksheet tells them apart.
             person = Person(name=owner, moodle_id=number) if number else Person(moodle_group=owner)
             student = f"{match[1]}_{number}" if number else match[1]
-            entries.setdefault(student, Entry(student, {}, [person])).items[name] = match[3] or name
+            entry = entries.setdefault(student, Entry(student, {}, [person]))
+            entry.items[name] = (match[4] or name) if match[3] == "file" else ""
+            if match[3] != "file":
+                entry.notes.append("Only uploaded files are graded, not text typed into Moodle.")
     return list(entries.values())
 
 

@@ -112,6 +112,9 @@ class Listing:
         if "pyvenv.cfg" not in children and "conda-meta" not in children:
             self.add(children, route, zip_depth)
 
+    def notebooks(self) -> list[File]:
+        return [file for file in self.files if file.plain_name.endswith(".ipynb")]
+
     def open_zips(self) -> None:
         """Adds what is in the zips found so far, which may be more zips."""
         waiting, self.zips = self._latest(self.zips), []

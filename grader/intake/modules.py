@@ -8,17 +8,15 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from grader.assignment.public import Assignment
+from grader.intake.cells import Cell
 from grader.intake.listing import MAX_SOURCE
-from grader.intake.notebook import Cell
+from grader.intake.progress import code_lines, to_do, unwritten
 from grader.intake.statements import Statement, statements
 from grader.intake.storage import MB, Unreadable
 from grader.intake.submission import Source, Submission
 
 _CELL_MAGIC = re.compile(r"(?:[ \t]*(?:#.*)?\n)*+%%(\w+)(.*)")
 _HOLDS_PYTHON = ("writefile", "file", "time", "capture", "prun")
-_TO_DO = re.compile(r"START OF YOUR CODE|NotImplementedError")
-_REGION = re.compile(r"START OF YOUR CODE.*\n((?:.*\n)*?).*END OF YOUR CODE")
-_NO_CODE = re.compile(r"(?:\s|#.*|pass\b|\.\.\.|raise NotImplementedError.*)*+")
 Bindings = dict[str, list[tuple[int, Statement]]]  # by name: (cell, statement) that make it
 
 
@@ -27,56 +25,8 @@ def _bound(text: str) -> dict[str, Statement]:
     return {name: statement for statement in statements(text) for name in statement.names}
 
 
-@lru_cache(maxsize=32)
-def _to_do(starter: str) -> tuple[str, ...]:
-    """What students fill in, as opposed to what is given."""
-    defined = {name: s for name, s in _bound(starter).items() if s.is_definition}
-    return tuple(name for name, s in defined.items() if _TO_DO.search(s.text)) or tuple(defined)
-
-
-def _code(statement: Statement) -> list[str]:
-    """Its statements, less docstrings, comments and spacing."""
-    if statement.node is None:
-        return [statement.text]
-    return [
-        ast.dump(node) if not hasattr(node, "body") else type(node).__name__
-        for node in ast.walk(statement.node)
-        if isinstance(node, ast.stmt)
-        and not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
-    ]
-
-
-def _unwritten(statement: Statement | None, starter: Statement | None) -> bool:
-    """Absent, as in the starter, or with empty regions as in another year's starter."""
-    if statement is None or starter is None:
-        return statement is None
-    if statement.text == starter.text:
-        return True
-    try:
-        code, given = _code(statement), _code(starter)
-    except RecursionError:
-        return False
-    regions = _REGION.findall(statement.text) if statement.text.count("START OF") < 50 else []
-    empty = bool(regions) and all(_NO_CODE.fullmatch(region) for region in regions)
-    return code == given or (empty and len(code) <= len(given))
-
-
-def needs_code(sources: dict[str, Source], assignment: Assignment) -> bool:
-    """Whether the .py files leave anything for a notebook to supply."""
-    for path in assignment.manifest.files:
-        starter = assignment.starter.get(path, "")
-        own = _bound(sources[path].text) if path in sources else {}
-        if any(_unwritten(own.get(name), _bound(starter)[name]) for name in _to_do(starter)):
-            return True
-    return False
-
-
-def has_code(cells: list[Cell], assignment: Assignment) -> bool:
-    """A quick look, since most notebooks define nothing that is graded."""
-    starters = (assignment.starter.get(path, "") for path in assignment.manifest.files)
-    names = "|".join(name for starter in starters for name in _to_do(starter))
-    code = "\n".join(cell.text for cell in cells if cell.is_code)
-    return any(re.search(rf"{word} +(?:{names})\b", code) for word in ("def", "class"))
+def _unwritten(statement: Statement | None, given: Statement | None) -> bool:
+    return statement is None or (given is not None and unwritten(statement.text, given.text))
 
 
 def _python(cells: list[Cell]) -> Iterator[tuple[int, str, list[str]]]:
@@ -151,21 +101,27 @@ def _fill_in(
     graded_elsewhere = {
         name
         for other in assignment.manifest.files
-        for name in _to_do(assignment.starter.get(other, ""))
+        for name in to_do(assignment.starter.get(other, ""))
         if other != path
     }
 
     def is_open(name: str) -> bool:
         return name in bindings and _unwritten(own.get(name), given.get(name))
 
-    offered = [name for name in _to_do(starter) if name in bindings]
-    wanted = [name for name in offered if is_open(name)]
-    if path in submission.sources:
-        wanted = [name for name in wanted if not _unwritten(bindings[name][-1][1], given[name])]
-    if kept := [name for name in offered if not is_open(name)]:
-        submission.notes.append(
+    offered = [name for name in to_do(starter) if name in bindings]
+    written = [name for name in offered if not _unwritten(bindings[name][-1][1], given[name])]
+    if kept := [
+        name
+        for name in written
+        if not is_open(name)
+        and code_lines(own[name].text) != code_lines(bindings[name][-1][1].text)
+    ]:
+        submission.warn(
             f"Both {base.origin} and {origin} define {', '.join(kept)}; the .py file counts."
         )
+    wanted = [
+        name for name in (written if path in submission.sources else offered) if is_open(name)
+    ]
     if not wanted:
         return
     submission.notes.append(f"Took {', '.join(wanted)} from {origin}.")

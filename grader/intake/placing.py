@@ -1,16 +1,19 @@
 """Decides which of a student's files is which file of the handout."""
 
+import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
 from grader.assignment.public import Assignment
 from grader.intake.listing import File, plain_name
-from grader.intake.storage import MB, Route, Unreadable
+from grader.intake.progress import same_text
+from grader.intake.storage import MB, Route, Unreadable, printable
 from grader.intake.submission import Source, Submission
 
 MAX_HELPERS = 200
 MAX_HELPER_TEXT = 4 * MB
+_MODULE = re.compile(r"\w+\.py")
 T = TypeVar("T")
 
 
@@ -53,10 +56,6 @@ def candidates(files: list[File], paths: Iterable[str]) -> list[Candidate]:
         if fits := [Candidate(p, file, root_of(file, p)) for p in by_name.get(file.plain_name, ())]:
             found.append(min(fits, key=lambda c: (len(c.root), not c.in_place)))
     return sorted(found, key=lambda c: (not c.in_place, len(c.root), c.file.route))
-
-
-def same_text(one: str, other: str) -> bool:
-    return one.strip() == other.strip()
 
 
 def _holds(file: File, text: str) -> bool:
@@ -102,10 +101,9 @@ def choose(files: list[File], assignment: Assignment, submission: Submission) ->
         chosen.append(best)
         others = [c for c in found if c.path == path and c is not best and not _holds(c.file, text)]
         if others:
-            note = f"Graded {best.file.origin}, not {listed(c.file for c in others)}."
-            submission.notes.append(note)
-            if any(not c.in_place and touched(c) for c in others):
-                submission.attention.append(note)
+            doubt = any(not c.in_place and touched(c) for c in others)
+            tell = submission.warn if doubt else submission.notes.append
+            tell(f"Graded {best.file.origin}, not {listed(c.file for c in others)}.")
         elif not best.in_place:
             submission.notes.append(f"Took {best.file.origin} as {path}.")
     return chosen
@@ -117,31 +115,23 @@ def helpers(
     """The student's other modules, from the same trees as the graded ones."""
     graded = assignment.manifest.files
     packages = {path.split("/")[0].lower(): path.split("/")[0] for path in graded if "/" in path}
-    roots = list(dict.fromkeys(c.root for c in chosen)) or [()]
+    notebooks = [root_of(file, graded[0]) for file in files if file.name.endswith(".ipynb")]
+    roots = dict.fromkeys([c.root for c in chosen] or sorted(notebooks, key=len)[:1])
     known = candidates(files, [p for p in assignment.starter if not p.endswith("__init__.py")])
+    moved = {c.file for c in known if not c.in_place}
     places: dict[str, File] = {}
     for root in roots:
-        for given in known:
-            if given.root == root:
+        for given in sorted(known, key=lambda c: c.root != root):
+            # A loose file also counts from above, beside the zip or folder of the others.
+            if given.root == (root[: len(given.root)] if given.file in moved else root):
                 places.setdefault(given.path, given.file)
-    for given in known:  # handed in loose, beside a zip or folder of the graded files
-        if not given.file.folder:
-            places.setdefault(given.path, given.file)
-    taken = {c.file for c in known if not c.in_place}
-    modules = [f for f in files if f.name.endswith(".py") and f.name[:-3].isidentifier()]
-    for root in roots:
-        for file in modules:
-            if file.folder[: len(root)] == root:
+        for file in files:
+            if file.folder[: len(root)] == root and _MODULE.fullmatch(file.name):
                 top, *rest = file.route[len(root) :]
-                if not rest and file not in taken and top != "__init__.py":
+                if not rest and file not in moved and top != "__init__.py":
                     places.setdefault(top, file)
                 elif top.lower() in packages:
-                    places.setdefault("/".join([packages[top.lower()], *rest]), file)
-    for moved in (c for c in chosen if not c.in_place):  # what it imports moves with it
-        for file in modules:
-            near = file.folder == moved.file.folder and file not in taken
-            if near and file.name[:-3] in moved.file.text and file.name != "__init__.py":
-                places.setdefault("".join(moved.path.rpartition("/")[:2]) + file.name, file)
+                    places.setdefault(printable("/".join([packages[top.lower()], *rest])), file)
 
     sources: dict[str, Source] = {}
     size = 0

@@ -52,6 +52,8 @@ class OnDisk:
         return cls(path, stat.S_ISDIR(mode), stat.S_ISREG(mode))
 
     def child(self, name: str) -> "Node":
+        if os.path.basename(name) != name or name == "..":
+            raise Unreadable("is not in the download")
         return OnDisk.at(os.path.join(self.path, name))
 
     def children(self) -> dict[str, "Node"]:
@@ -98,6 +100,8 @@ class InZip:
         return {**files, **folders}
 
     def child(self, name: str) -> "Node":
+        if name not in self._children:
+            raise Unreadable("is not in the download")
         return self._children[name]
 
     def children(self) -> dict[str, "Node"]:

@@ -44,3 +44,8 @@ class Submission:
     notes: list[str] = field(default_factory=list)  # for the student
     attention: list[str] = field(default_factory=list)  # for the TA alone
     problem: str | None = None  # why it cannot be graded at all
+
+    def warn(self, text: str) -> None:
+        """Something that both the student and the TA should know."""
+        self.notes.append(text)
+        self.attention.append(text)
