@@ -1,1 +1,43 @@
-"""An autograder for numerical Python coursework."""
+"""An autograder for numerical Python coursework.
+
+Students call `check`. Authors write checks with the other names.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from grader.assignment.observe import curves, gradients, premise, shapes, slopes, state, within
+    from grader.assignment.parts import Check, Part
+    from grader.assignment.tracing import work
+    from grader.errors import GraderError
+    from grader.student.api import check
+
+__all__ = [
+    "Check",
+    "GraderError",
+    "Part",
+    "check",
+    "curves",
+    "gradients",
+    "premise",
+    "shapes",
+    "slopes",
+    "state",
+    "within",
+    "work",
+]
+_HOMES = {
+    "Check": "assignment.parts",
+    "Part": "assignment.parts",
+    "GraderError": "errors",
+    "check": "student.api",
+    "work": "assignment.tracing",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # On demand, so that `grader --help` and the pytest plugin never wait for numpy.
+    if name not in __all__:
+        raise AttributeError(f"module 'grader' has no attribute {name!r}")
+    return getattr(import_module("grader." + _HOMES.get(name, "assignment.observe")), name)

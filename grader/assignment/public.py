@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from grader.assignment.manifest import MANIFEST, Manifest, parse_manifest
+from grader.assignment.regions import definitions
 from grader.errors import GraderError
 
 if TYPE_CHECKING:
@@ -31,6 +32,12 @@ class Assignment:
         from grader.assignment.parts import load_parts
 
         return load_parts(self.checks, list(self.manifest.parts))
+
+    @cached_property
+    def homes(self) -> dict[str, str]:
+        """The file that defines each function and class, the manifest's files taking precedence."""
+        files = sorted(self.starter, key=lambda file: file in self.manifest.files)
+        return {name: file for file in files for name in definitions(self.starter[file])}
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return Assignment, (self.folder, self.manifest, self.checks, self.starter)

@@ -1,0 +1,104 @@
+"""Helpers for checks. A plain value is compared with the reference's; these give it a role."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Role = Literal["equal", "within", "premise", "slopes", "curve", "note", "work"]
+STEP = 1e-6
+
+
+class Seen(NamedTuple):
+    """Only `value` leaves the sandbox. The judge takes role and limits from the reference."""
+
+    role: Role
+    value: Any
+    limits: tuple[float, ...] = ()
+
+
+def within(value: Any, low: float, high: float) -> Seen:
+    """A number that must lie in a range: for random draws and training runs."""
+    return Seen("within", value, (low, high))
+
+
+def premise(value: Any) -> Seen:
+    """An earlier stage's output, graded elsewhere. If it is off, this check is read leniently."""
+    return Seen("premise", value)
+
+
+def curves(**lines: Sequence[float]) -> dict[str, Seen]:
+    """Lines to draw in the report, never judged."""
+    return {name.replace("_", " "): Seen("curve", line) for name, line in lines.items()}
+
+
+def shapes(**arrays: Any) -> dict[str, str | None]:
+    """Each array's exact shape and dtype. Plain values forgive (1, D) for (D,)."""
+    return {
+        name: None if array is None else f"{np.shape(array)} {np.asarray(array).dtype}"
+        for name, array in arrays.items()
+    }
+
+
+def state(holder: Any, *names: str) -> dict[str, Any]:
+    """Copies of a dict's entries or an object's attributes, as they are now."""
+    found = {
+        name: holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None)
+        for name in names
+    }
+    return {name: None if value is None else np.array(value) for name, value in found.items()}
+
+
+def slopes(
+    function: Callable[..., Any],
+    inputs: Sequence[Array],
+    grads: Sequence[Any],
+    rng: np.random.RandomState,
+) -> Seen:
+    """A scalar function's slope along two random directions: from `grads`, and numerically."""
+    rows = []
+    for _ in range(2):
+        directions = [rng.standard_normal(array.shape) for array in inputs]
+        if any(np.size(g) != d.size or g is None for g, d in zip(grads, directions, strict=True)):
+            continue
+        above, below = (
+            np.sum(function(*(a + step * d for a, d in zip(inputs, directions, strict=True))))
+            for step in (STEP, -STEP)
+        )
+        claimed = sum(np.vdot(np.asarray(g), d) for g, d in zip(grads, directions, strict=True))
+        rows.append((claimed, (above - below) / (2 * STEP)))
+    return Seen("slopes", np.array(rows).T)
+
+
+def gradients(
+    forward: Callable[..., Any],
+    backward: Callable[..., Any],
+    inputs: Mapping[str, Array],
+    dout: Array,
+    rng: np.random.RandomState,
+    of: Sequence[str] | None = None,
+) -> dict[str, Any]:
+    """Observe `backward(dout, cache)` after `out, cache = forward(*inputs)`.
+
+    Gives dNAME for each input in `of` (all by default), with the forward output as its
+    premise and the slopes of the student's own forward pass.
+    """
+    out, cache = forward(*(array.copy() for array in inputs.values()))
+    seen: dict[str, Any] = {"forward output": premise(None if out is None else np.array(out))}
+    returned = backward(dout.copy(), cache)
+    returned = [returned] if len(inputs) == 1 else list(returned)
+    if len(returned) != len(inputs):
+        wanted = ", ".join(f"d{name}" for name in inputs)
+        raise ValueError(f"the backward pass returned {len(returned)} values, not {wanted}")
+    grads = {n: g for n, g in zip(inputs, returned, strict=True) if of is None or n in of}
+    seen |= {f"d{name}": None if g is None else np.array(g) for name, g in grads.items()}
+
+    def weighted(*moved: Array) -> Any:
+        arrays = {**inputs, **dict(zip(grads, moved, strict=True))}
+        result = forward(*(array.copy() for array in arrays.values()))[0]
+        return np.vdot(np.asarray(result), dout) if np.size(result) == dout.size else np.nan
+
+    seen["numeric gradient"] = slopes(weighted, [inputs[n] for n in grads], [*grads.values()], rng)
+    return seen

@@ -1,0 +1,128 @@
+"""Parts and checks: what an author declares in checks.py."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from grader.errors import GraderError
+from grader.judge.result import KIND_WORDS, Kind
+
+# Given the code and a numpy RandomState, returns what it saw, by name.
+Observer = Callable[[Any, Any], Mapping[str, Any]]
+
+
+@dataclass(eq=False)
+class Check:
+    part: "Part"
+    observe: Observer
+    name: str
+    title: str
+    hint: str
+    points: float
+    kind: Kind
+    tolerance: float
+    after: "Check | None"
+    builds_on: "Check | None"
+
+    @property
+    def id(self) -> str:
+        return f"{self.part.name}.{self.name}"
+
+
+@dataclass(eq=False)
+class Part:
+    """A piece of the assignment that has points of its own in the manifest.
+
+    functions: the functions or classes that the student writes for it.
+    needs:     parts that it cannot run without. Their mistakes are not charged again here.
+    follows:   other parts whose mistakes are not charged again here.
+    over:      parts and given functions that it only calls. If it fails over the student's
+               own, it is tried again over right ones.
+    """
+
+    name: str
+    title: str
+    functions: Sequence[str]
+    needs: Sequence["Part"] = ()
+    follows: Sequence["Part"] = ()
+    over: Sequence["Part | str"] = ()
+    checks: list[Check] = field(default_factory=list, init=False)
+
+    def check(
+        self,
+        points: float,
+        kind: Kind = "value",
+        *,
+        tolerance: float = 1e-4,
+        after: Check | None = None,
+        builds_on: Check | None = None,
+    ) -> Callable[[Observer], Check]:
+        """Declare a check. Its docstring's first paragraph is its title, the rest a hint.
+
+        points:    its weight; a part's checks share the manifest's points in proportion.
+        tolerance: relative to the size of the expected values.
+        after:     it earns nothing until that check has passed.
+        builds_on: it repeats that check with a twist. A fault in both is charged once, and
+                   the hint is shown only if the twist is what fails.
+        """
+
+        def declare(observe: Observer) -> Check:
+            name = observe.__name__
+            title, _, hint = (inspect.getdoc(observe) or "").partition("\n\n")
+            for broken, problem in (
+                (not title, "needs a docstring, which is its title"),
+                (kind not in KIND_WORDS, f"must be of a kind in {', '.join(KIND_WORDS)}"),
+                (not points > 0, "must have more than 0 points"),
+                (any(check.name == name for check in self.checks), "is declared twice"),
+            ):
+                if broken:
+                    raise GraderError(f"the check {self.name}.{name} {problem}")
+            title, hint = " ".join(title.split()), " ".join(hint.split())
+            self.checks.append(
+                Check(self, observe, name, title, hint, points, kind, tolerance, after, builds_on)
+            )
+            return self.checks[-1]
+
+        return declare
+
+    @property
+    def beneath(self) -> list["Part"]:
+        return [item for item in self.over if isinstance(item, Part)]
+
+    @property
+    def prerequisites(self) -> list["Part"]:
+        """Every other part that its verdict depends on."""
+        linked = [
+            other.part
+            for check in self.checks
+            for other in (check.after, check.builds_on)
+            if other and other.part is not self
+        ]
+        return [*self.needs, *self.follows, *self.beneath, *linked]
+
+
+def load_parts(source: str, names: list[str]) -> dict[str, Part]:
+    """Run checks.py and return its parts, which must be the manifest's, in that order."""
+    namespace: dict[str, Any] = {"__name__": "checks"}
+    try:
+        exec(compile(source, "checks.py", "exec"), namespace)
+    except GraderError:
+        raise
+    except Exception as error:
+        import traceback
+
+        lines = [f.lineno for f in traceback.extract_tb(error.__traceback__)][1:2]
+        where = f", line {lines[0]}" if lines else ""
+        raise GraderError(f"checks.py{where}: {type(error).__name__}: {error}") from None
+    declared = {part.name: part for part in namespace.values() if isinstance(part, Part)}
+    for name in sorted(declared.keys() ^ set(names)):
+        has, lacks = ("checks.py", "`parts` in the manifest")[:: 1 if name in declared else -1]
+        raise GraderError(f"the part {name} is in {has} but not in {lacks}")
+    for position, name in enumerate(names):
+        if not declared[name].checks:
+            raise GraderError(f"the part {name} has no checks")
+        for earlier in declared[name].prerequisites:
+            if earlier.name not in names[:position]:
+                raise GraderError(f"`parts` in the manifest must list {earlier.name} before {name}")
+    return {name: declared[name] for name in names}

@@ -1,0 +1,85 @@
+"""Solution regions and definitions, found by text so that broken code has them too."""
+
+import re
+from typing import NamedTuple
+
+from grader.errors import GraderError
+
+# Our markers, then nbgrader's and otter's.
+_MARKER = re.compile(r"#.*?\b(?:(START|END) OF YOUR CODE|(BEGIN|END) SOLUTION)\b", re.IGNORECASE)
+_ONE_LINE = re.compile(r"\S.*#\s*SOLUTION( NO PROMPT)?\s*$")
+_SUSPECT = re.compile(
+    r"#[^a-z]*((begin|start|end)[\W_]*(of[\W_]*)?(your[\W_]*code|solution|hidden[\W_]*tests)"
+    r"|solution[^a-z]*$)",
+    re.IGNORECASE,
+)
+_ASSIGNMENT = re.compile(r"[\w.,\s\[\]]+?\s*=(?!=)")
+_DEFINITION = re.compile(r"^(?:def|class) +(\w+)", re.MULTILINE)
+_NEXT_STATEMENT = re.compile(r"\n(?=[A-Za-z_@])")
+
+
+class Definition(NamedTuple):
+    first_line: int
+    text: str
+
+
+def definitions(source: str) -> dict[str, Definition]:
+    """The top-level functions and classes. Of two with one name, the last wins."""
+    found = {}
+    line, counted_to = 1, 0
+    for match in _DEFINITION.finditer(source):
+        following = _NEXT_STATEMENT.search(source, match.end())
+        line += source.count("\n", counted_to, match.start())
+        counted_to = match.start()
+        text = source[match.start() : following.start() if following else None].rstrip()
+        while (cut := text.rfind("\n")) > 0 and text.startswith("#", cut + 1):
+            text = text[:cut].rstrip()  # a comment at the margin belongs to what follows
+        found[match[1]] = Definition(line, text)
+    return found
+
+
+def _opens(line: str) -> bool | None:
+    """Whether the line opens a region or closes one; None if it is no marker."""
+    match = _MARKER.search(line) if line.lstrip().startswith("#") else None
+    return (match[1] or match[2]).upper() != "END" if match else None
+
+
+def regions(text: str, first_line: int = 1) -> list[tuple[int, int]]:
+    """First and last line of each marked region. Stray markers are passed over."""
+    found, opened = [], None
+    for number, line in enumerate(text.split("\n"), first_line):
+        opens = _opens(line)
+        if opens:
+            opened = number
+        elif opens is False and opened is not None:
+            found.append((opened + 1, number - 1))
+            opened = None
+    return found
+
+
+def strip_solution(source: str, file: str) -> str:
+    """The starter made from a solution. Any doubt about a marker is an error."""
+    kept: list[str] = []
+    opened = None
+    for number, line in enumerate(source.split("\n"), 1):
+        opens, indent = _opens(line), line[: len(line) - len(line.lstrip())]
+        one_line = _ONE_LINE.search(line)
+        if opens is None and not one_line and _SUSPECT.search(line):
+            raise GraderError(f"{file}:{number}: this looks like a marker, but is not one we know")
+        if opens is not None and opens == (opened is not None):
+            problem = f"a region is open since line {opened}" if opens else "no region is open"
+            raise GraderError(f"{file}:{number}: unbalanced marker: {problem}")
+        if opens is not None:
+            opened = number if opens else None
+            if "NO PROMPT" not in line:
+                kept += [line, "", f"{indent}pass", ""] if opens else [line]
+            elif opens:
+                kept.append(f"{indent}pass")
+        elif opened is None and one_line:
+            target = _ASSIGNMENT.match(line.lstrip())
+            kept.append(indent + (f"{target[0]} None" if target and not one_line[1] else "pass"))
+        elif opened is None:
+            kept.append(line)
+    if opened is not None:
+        raise GraderError(f"{file}:{opened}: unbalanced marker: this region never ends")
+    return "\n".join(kept)
