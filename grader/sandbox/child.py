@@ -1,0 +1,126 @@
+"""The process that runs a submission. Nothing in here is trusted once its code has loaded."""
+
+import faulthandler
+import os
+import signal
+import sys
+import warnings
+from functools import partial
+from typing import Any, BinaryIO, NamedTuple
+
+import numpy as np
+
+from grader.assignment.public import Assignment
+from grader.sandbox import wire
+from grader.sandbox.loader import Code, Loader, Patch
+from grader.sandbox.runner import attempt, observe
+
+
+class Held(NamedTuple):
+    """Something that a served function returned and the trusted side keeps, such as a cache."""
+
+    number: int
+
+
+class Child:
+    def __init__(self, assignment: Assignment, requests: BinaryIO, replies: BinaryIO) -> None:
+        self.assignment, self.requests, self.replies = assignment, requests, replies
+
+    def serve(self, job: dict[str, Any]) -> None:
+        self.job = job
+        self._settle()
+        self.loader = self._loader({})
+        self.stand_ins: list[list[str]] = [[], []]
+        while line := self.requests.readline():
+            request = wire.decode(line)
+            if "load" in request:
+                self._reply(partial(self._load, request["load"]))
+                continue
+            if request["stand_ins"] != self.stand_ins:
+                self.stand_ins = request["stand_ins"]
+                self.loader = self._loader(self._patches(*self.stand_ins))
+            code = Code(self.loader, self.assignment.homes)
+            checks = self.assignment.parts[request["part"]].checks
+            for number, seed in request["checks"]:
+                self._reply(partial(self._observe, checks[number], code, seed))
+
+    def _settle(self) -> None:
+        # Where it was when it crashed or was stopped goes out as lines that are not JSON.
+        faulthandler.enable(self.replies, all_threads=False)
+        if sys.platform != "win32":
+            faulthandler.register(signal.SIGPROF, self.replies, all_threads=False)
+        warnings.simplefilter("ignore")
+        sys.breakpointhook = lambda *args, **kwargs: None
+        sys.dont_write_bytecode = True
+        # What happens to be installed here must not decide a grade.
+        sys.path[:] = [path for path in sys.path if "-packages" not in path and os.path.isabs(path)]
+
+    def _loader(self, patches: dict[str, Patch]) -> Loader:
+        sources = {**self.assignment.starter, **self.job["sources"]}
+        imports = self.assignment.manifest.imports
+        loader = Loader(sources, imports, patches, self.job["definitions_only"])
+        # dataclasses and pickle look for a class's module in sys.modules.
+        loader.on_import = lambda module: sys.modules.setdefault(module.__name__, module)
+        return loader
+
+    def _send(self, message: dict[str, Any]) -> None:
+        self.replies.write(wire.encode(message))
+        self.replies.flush()
+
+    def _reply(self, action: Any) -> None:
+        if self.job["watchdog"]:
+            faulthandler.dump_traceback_later(self.job["watchdog"], file=self.replies, exit=True)
+        reply = attempt(action, self.loader.sources)
+        if self.job["watchdog"]:
+            faulthandler.cancel_dump_traceback_later()
+        try:
+            self._send(reply)
+        except (TypeError, ValueError) as error:
+            self._send({"failure": "crashed", "message": f"Its result is unusable: {error}."})
+
+    def _load(self, file: str) -> dict[str, Any]:
+        self.loader.load(file)
+        return {"values": {}, "notes": self.loader.notes[:20]}
+
+    def _observe(self, check: Any, code: Code, seed: int) -> dict[str, Any]:
+        return {"values": {name: seen.value for name, seen in observe(check, code, seed).items()}}
+
+    def _patches(self, given: list[str], served: list[str]) -> dict[str, Patch]:
+        homes = self.assignment.homes
+        starter = Code(Loader(self.assignment.starter, self.assignment.manifest.imports), homes)
+        functions = {name: getattr(starter, name) for name in given}
+        functions |= {name: partial(self._call_served, name) for name in served}
+
+        def patch(file: str, namespace: dict[str, Any]) -> None:
+            namespace.update({name: f for name, f in functions.items() if homes[name] == file})
+
+        return {homes[name]: partial(patch, homes[name]) for name in functions}
+
+    def _call_served(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
+        """Have the trusted side run the reference's function."""
+        arguments: dict[Any, Any] = {**dict(enumerate(args)), **kwargs}
+        self._send({"call": name, "arguments": [[k, _outward(v)] for k, v in arguments.items()]})
+        answer = wire.decode(self.requests.readline())
+        if "error" in answer:
+            raise ValueError(f"{name} cannot work with these arguments ({answer['error']})")
+        for key, table in answer["tables"]:
+            arguments[key].update(table)
+        results = tuple(Held(r["held"]) if isinstance(r, dict) else r for r in answer["results"])
+        return results if answer["tuple"] else results[0]
+
+
+def _outward(value: Any) -> Any:
+    if isinstance(value, Held):
+        return {"held": value.number}
+    if isinstance(value, dict):
+        plain = (np.ndarray, np.generic, str, int, float)
+        return {"table": {k: v for k, v in value.items() if isinstance(v, plain)}}
+    return value
+
+
+def silence_standard_streams() -> None:
+    null = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (0, 1, 2):
+        os.dup2(null, descriptor)
+    os.close(null)
+    sys.stdin = open(os.devnull)  # noqa: SIM115 - lives as long as the process

@@ -1,0 +1,61 @@
+"""What came of running one check, read from a reply that may say anything."""
+
+import re
+from typing import Any, NamedTuple
+
+from grader.judge.result import Status
+from grader.sandbox.runner import MAX_PRINTED
+from grader.sandbox.wire import Malformed
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+class Frame(NamedTuple):
+    file: str
+    line: int
+    function: str
+
+
+class Outcome(NamedTuple):
+    """An observation (`values`), or why there is none (`failure`)."""
+
+    values: dict[str, Any]
+    failure: Status | None = None
+    message: str = ""
+    trace: tuple[Frame, ...] = ()
+    printed: str = ""
+    fatal: bool = False  # the process did not survive it
+
+
+def clean(text: str, limit: int) -> str:
+    """Bounded, and with nothing that a terminal would obey."""
+    return _CONTROL.sub("?", text[:limit]) + ("..." if len(text) > limit else "")
+
+
+def read_frames(items: Any) -> tuple[Frame, ...]:
+    frames = []
+    for item in items[:20] if isinstance(items, list) else [None]:
+        match item:
+            case [str(file), int(line), str(text)] if 0 <= line < 10**7:
+                frames.append(Frame(clean(file, 300), int(line), clean(text, 300)))
+            case _:
+                raise Malformed("not a place in the code")
+    return tuple(frames)
+
+
+def read_outcome(reply: dict[str, Any], memory_mb: float) -> Outcome:
+    printed = reply.get("printed", "")
+    if not isinstance(printed, str):
+        raise Malformed("not text")
+    printed = clean(printed, MAX_PRINTED)
+    match reply:
+        case {"values": dict(values)}:
+            return Outcome(values, printed=printed)
+        case {"failure": str(failure), "message": str(message)}:
+            trace = read_frames(reply.get("trace", []))
+            if failure == "memory":
+                message = f"Your code asked for more than {memory_mb:g} MB of memory."
+                return Outcome({}, "crashed", message, trace, printed, fatal=True)
+            status: Status = "unimplemented" if failure == "unimplemented" else "crashed"
+            return Outcome({}, status, clean(message, 700), trace, printed)
+    raise Malformed("neither values nor a failure")

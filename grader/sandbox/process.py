@@ -1,0 +1,207 @@
+"""Starts, hears and stops the process that runs a submission, from the trusted side."""
+
+import contextlib
+import os
+import queue
+import select
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from functools import partial
+from pathlib import Path
+from typing import Any, Protocol
+
+from grader.assignment.public import Assignment
+from grader.judge.result import Confinement
+from grader.sandbox import environment, server
+
+_CHUNK = 1 << 16
+
+
+class Process(Protocol):
+    watched: bool  # whether `usage` works; if not, the process times itself by the clock
+
+    def send(self, data: bytes, timeout: float) -> None: ...
+
+    def receive(self, timeout: float) -> bytes | None:
+        """Some bytes; b"" once it has hung up; None if there are none yet."""
+
+    def usage(self) -> tuple[float, bool]:
+        """CPU seconds so far, and whether it is asleep."""
+
+    def ask_where(self) -> None: ...
+
+    def stop(self) -> int:
+        """End it, and return its exit code."""
+
+
+def _python(*arguments: str, **options: Any) -> "subprocess.Popen[bytes]":
+    """A fresh interpreter running the server, with none of our environment."""
+    passed_on = {name: os.environ[name] for name in environment.PASSED_ON if name in os.environ}
+    paths = [
+        str(Path(__file__).parents[2]),
+        *(path for path in sys.path[1:] if os.path.isabs(path)),
+    ]
+    start = f"import sys; sys.path += {paths!r}; from grader.sandbox.server import main; main()"
+    return subprocess.Popen(
+        [sys.executable, "-P", "-c", start, *arguments],
+        stdin=subprocess.PIPE,
+        env={**passed_on, **environment.FIXED},
+        bufsize=0,
+        **options,
+    )
+
+
+class Forked:
+    watched = True
+
+    def __init__(self, control: socket.socket) -> None:
+        self._control = control
+        self._channel, theirs = socket.socketpair()
+        with theirs:
+            socket.send_fds(control, [server.FORK], [theirs.fileno()])
+        self._pid = self._answer()
+        self._poll = select.poll()
+        self._poll.register(self._channel, select.POLLIN)
+
+    def _answer(self) -> int:
+        if not (answer := self._control.recv(32)):
+            raise RuntimeError("the sandbox's server has stopped")
+        return int(answer)
+
+    def send(self, data: bytes, timeout: float) -> None:
+        self._channel.settimeout(timeout)
+        with contextlib.suppress(OSError):  # `receive` will tell what became of it
+            self._channel.sendall(data)
+
+    def receive(self, timeout: float) -> bytes | None:
+        try:
+            return self._channel.recv(_CHUNK) if self._poll.poll(timeout * 1000) else None
+        except ConnectionError:
+            return b""
+
+    def usage(self) -> tuple[float, bool]:
+        fields = Path(f"/proc/{self._pid}/stat").read_bytes().rpartition(b")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK"), fields[0] == b"S"
+
+    def ask_where(self) -> None:
+        os.kill(self._pid, signal.SIGPROF)
+
+    def stop(self) -> int:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(self._pid, signal.SIGKILL)  # not reaped yet, so the id is still its own
+        self._channel.close()
+        self._control.send(server.REAP)
+        return self._answer()
+
+
+class ForkServer:
+    """Linux: numpy is imported once, and each submission costs a fork."""
+
+    def __init__(self, assignment: Assignment, confinement: Confinement, fork_self: bool) -> None:
+        self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        self._popen = None
+        with theirs:
+            if not fork_self:
+                self._popen = _python(
+                    str(theirs.fileno()), pass_fds=[theirs.fileno()], stdout=subprocess.DEVNULL
+                )
+                assert self._popen.stdin
+                with open(self._popen.stdin.fileno(), "wb", closefd=False) as pipe:
+                    pipe.write(server.describe(assignment, confinement))
+                self._popen.stdin.close()
+                self._pid = self._popen.pid
+            elif not (pid := os.fork()):
+                try:
+                    self._control.close()
+                    server.serve_forks(theirs, assignment, confinement)
+                finally:
+                    os._exit(1)
+            else:
+                self._pid = pid
+
+    def start(self) -> Process:
+        return Forked(self._control)
+
+    def close(self) -> None:
+        self._control.shutdown(socket.SHUT_RDWR)
+        self._control.close()
+        if self._popen:
+            self._popen.wait()
+        else:
+            os.waitpid(self._pid, 0)
+
+
+class Spawned:
+    watched = False
+
+    def __init__(self, setup: bytes) -> None:
+        self._popen = _python(stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        self._chunks: queue.Queue[bytes] = queue.Queue(maxsize=64)
+        self._reader = threading.Thread(
+            target=self._read, daemon=True
+        )  # Windows cannot poll a pipe
+        self._reader.start()
+        self.send(setup, 0)
+
+    def _read(self) -> None:
+        assert self._popen.stdout
+        with self._popen.stdout as pipe:
+            for chunk in iter(partial(pipe.read, _CHUNK), b""):
+                self._chunks.put(chunk)
+        self._chunks.put(b"")
+
+    def send(self, data: bytes, timeout: float) -> None:
+        assert self._popen.stdin
+        with (
+            contextlib.suppress(OSError),
+            open(self._popen.stdin.fileno(), "wb", closefd=False) as f,
+        ):
+            f.write(data)
+
+    def receive(self, timeout: float) -> bytes | None:
+        try:
+            return self._chunks.get(timeout=timeout)
+        except queue.Empty:
+            return None
+
+    def usage(self) -> tuple[float, bool]:
+        return 0, False
+
+    def ask_where(self) -> None:
+        """Its own watchdog has said so already."""
+
+    def stop(self) -> int:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            assert self._popen.stdin
+            self._popen.stdin.close()
+            self._popen.wait(0.2)  # so that its own exit code is not lost
+        self._popen.kill()
+        while self._reader.is_alive() and self.receive(0.2):
+            continue
+        return self._popen.wait()
+
+
+class Spawner:
+    """macOS and Windows: a fresh interpreter for each submission."""
+
+    def __init__(self, assignment: Assignment) -> None:
+        self._setup = server.describe(assignment, "none")
+
+    def start(self) -> Process:
+        return Spawned(self._setup)
+
+    def close(self) -> None:
+        """Nothing outlives a submission."""
+
+
+Launcher = ForkServer | Spawner
+
+
+def launcher(assignment: Assignment, confinement: Confinement, fork_self: bool = False) -> Launcher:
+    """`fork_self` saves importing numpy again; only for a process that holds no secret."""
+    if sys.platform == "linux":
+        return ForkServer(assignment, confinement, fork_self)
+    return Spawner(assignment)

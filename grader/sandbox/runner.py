@@ -1,0 +1,109 @@
+"""Runs one check over loaded code and writes down what happened, as plain data."""
+
+import io
+import re
+import sys
+import warnings
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from types import TracebackType
+from typing import Any
+
+import numpy as np
+
+from grader.assignment.observe import Seen
+from grader.assignment.parts import Check
+from grader.sandbox.loader import Code
+
+MAX_PRINTED = 2000
+_RNG = np.random.RandomState(0)  # reseeding is ten times quicker than making one
+
+
+class Printed(io.TextIOBase):
+    """Keeps the start of what is printed."""
+
+    def __init__(self) -> None:
+        self.text = ""
+
+    def write(self, text: str) -> int:
+        if len(self.text) <= MAX_PRINTED:
+            self.text += text[: MAX_PRINTED + 1]
+        return len(text)
+
+
+def observe(check: Check, code: Code, seed: int) -> dict[str, Seen]:
+    """Whatever the code raises is raised."""
+    _RNG.seed(seed)
+    np.random.seed(seed ^ 0x5EED)  # weights and masks come from the global generator
+    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+        returned = check.observe(code, _RNG)
+    seen = {n: v if isinstance(v, Seen) else Seen("equal", v) for n, v in returned.items()}
+    return {
+        n: s if s.role == "work" else s._replace(value=_plain(s.value)) for n, s in seen.items()
+    }
+
+
+def _plain(value: Any) -> Any:
+    """None, text or an array of float64."""
+    if value is None or isinstance(value, str):
+        return value
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        return f"a ragged {type(value).__name__}"
+    if array.size > 200_000:
+        return f"a huge array of shape {array.shape}"
+    if array.dtype.kind not in "fiub":
+        return f"a {type(value).__name__} of {array.dtype.name} values"
+    return array.astype(np.float64)
+
+
+@contextmanager
+def capturing() -> Iterator[Printed]:
+    before = sys.stdout, sys.stderr
+    printed = sys.stdout = sys.stderr = Printed()
+    try:
+        yield printed
+    finally:
+        sys.stdout, sys.stderr = before
+
+
+def attempt(action: Callable[[], dict[str, Any]], files: Collection[str]) -> dict[str, Any]:
+    """The action's reply, or an account of its failure, with whatever it printed."""
+    with capturing() as printed:
+        try:
+            reply = action()
+        except BaseException as error:
+            reply = _failure(error, files)
+    return {**reply, "printed": printed.text}
+
+
+def _failure(error: BaseException, files: Collection[str]) -> dict[str, Any]:
+    trace = []
+    entry: TracebackType | None = error.__traceback__
+    while entry:
+        code = entry.tb_frame.f_code
+        if code.co_filename in files:
+            trace.append([code.co_filename, entry.tb_lineno or 0, code.co_name])
+        entry = entry.tb_next
+    error.__traceback__ = None  # lets go of a memory hog's arrays
+    text = str(error)[:600]
+    status, message = "crashed", f"{type(error).__name__}: {text}".removesuffix(": ")
+    if isinstance(error, NotImplementedError):
+        status, message = "unimplemented", text
+    elif not trace and "NoneType" in text:  # the check tripped over what a stub returns
+        status, message = "unimplemented", ""
+    elif isinstance(error, SyntaxError) and error.filename in files:
+        message = error.msg
+        trace[-1:] = [[error.filename, error.lineno, trace[-1][2] if trace else "<module>"]]
+    elif isinstance(error, SystemExit):
+        message = "Your code called `sys.exit`."
+    elif isinstance(error, MemoryError):
+        status, message = "memory", text
+    elif isinstance(error, EOFError):
+        message = "Your code waited for `input()`, but nobody types while it is checked."
+    elif isinstance(error, PermissionError):
+        message += ". Graded code may not write files, start processes or use the network."
+    elif re.search(r"module '?numpy|from 'numpy|NumPy \d", text):
+        message = f"{message.splitlines()[0]} (this is numpy {np.__version__})"
+    return {"failure": status, "message": message, "trace": trace[-8:]}

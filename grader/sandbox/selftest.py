@@ -1,0 +1,79 @@
+"""Before a batch, the sandbox proves itself on canaries of its own."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from grader.assignment.public import Assignment
+from grader.errors import GraderError
+from grader.intake.submission import Source, Submission
+from grader.sandbox.process import Launcher
+from grader.sandbox.session import SandboxError, Session
+
+# Run as a submission's module. Each attempt that succeeds raises, and so becomes a note.
+_CANARY = """
+import ctypes, os, _socket
+def forbidden(what, attempt):
+    try:
+        attempt()
+    except OSError:
+        return
+    raise RuntimeError(what)
+def read(path):
+    os.listdir(path) if os.path.isdir(path) else open(path, "rb").close()
+def fork():
+    if not os.fork():
+        os._exit(0)
+for path in {hidden!r}: forbidden("read " + path, lambda: read(path))
+forbidden("read the grader's environment", lambda: read("/proc/{pid}/environ"))
+forbidden("write a file", lambda: open({canary!r}, "ab"))
+forbidden("empty a file", lambda: os.open({canary!r}, os.O_RDONLY | os.O_TRUNC))
+forbidden("change a file's mode", lambda: os.chmod({canary!r}, 0o600))
+forbidden("open a socket", _socket.socket)
+forbidden("start a process", fork)
+forbidden("signal the grader", lambda: os.kill({pid}, 0))
+raise RuntimeError("finish")
+"""
+
+
+def refusal(reason: str) -> GraderError:
+    return GraderError(
+        f"submissions cannot be confined here: {reason}.\n"
+        "The sandbox needs Linux 5.13 or later with Landlock, as in Ubuntu 22.04 or Debian 12. "
+        "On macOS or Windows, use a Linux virtual machine (Lima, WSL 2) or a Linux server.\n"
+        "To run students' code with all of your own rights instead, pass --no-sandbox."
+    )
+
+
+def require_linux() -> None:
+    if sys.platform != "linux":
+        raise refusal(f"this system is {sys.platform}, not Linux")
+
+
+def prove(launcher: Launcher, assignment: Assignment, hidden: Sequence[Path]) -> None:
+    with tempfile.NamedTemporaryFile(prefix="grader-canary-") as canary:
+        paths = [canary.name, *(str(path.resolve()) for path in hidden)]
+        text = _CANARY.format(hidden=paths, canary=canary.name, pid=os.getpid())
+        sources = dict.fromkeys(assignment.manifest.files, Source("", ""))
+        sources[assignment.manifest.files[0]] = Source(text, "canary")
+        session = Session(launcher, assignment, Submission("canary", sources), {})
+        try:
+            session.connect()
+        except (SandboxError, RuntimeError, OSError) as error:
+            raise refusal(str(error)) from None
+        finally:
+            session.close()
+    *breaches, last = [note.function.removeprefix("RuntimeError: ") for note in session.notes] or [
+        ""
+    ]
+    if last != "finish":
+        raise refusal("the self-test did not run to its end")
+    for breach in breaches:
+        if breach.removeprefix("read ") in paths[1:]:
+            raise GraderError(
+                f"students' code could {breach}. Move it out of the Python installation."
+            )
+    if breaches:
+        raise refusal(f"in a self-test, code could {', '.join(breaches)}")

@@ -1,0 +1,73 @@
+"""Serves the reference's functions to a submission, without their code ever reaching it."""
+
+import math
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from grader.sandbox.loader import Code
+from grader.sandbox.wire import Malformed
+
+MAX_CALLS = 3000  # for one part
+MAX_ELEMENTS = 20_000  # were the arguments broadcast together
+MAX_TOTAL_ELEMENTS = 5_000_000
+_PLAIN = (np.ndarray, np.generic, str, int, float, type(None))
+
+
+class Service:
+    def __init__(self, reference: Code, names: Collection[str]) -> None:
+        self._reference, self._names = reference, names
+        self._held: list[Any] = []
+        self._calls = self._elements = 0
+
+    def answer(self, request: dict[str, Any]) -> dict[str, Any]:
+        self._calls += 1
+        name = request["call"]
+        if not isinstance(name, str) or name not in self._names or self._calls > MAX_CALLS:
+            raise Malformed("not a call that is served")
+        try:
+            arguments = {key: self._inward(value) for key, value in request["arguments"]}
+            self._require_small(list(arguments.values()))
+            with np.errstate(all="ignore"):
+                returned = getattr(self._reference, name)(
+                    *(value for key, value in arguments.items() if isinstance(key, int)),
+                    **{key: value for key, value in arguments.items() if isinstance(key, str)},
+                )
+        except Exception as error:
+            return {"error": type(error).__name__}  # the message could quote the reference
+        results = returned if isinstance(returned, tuple) else (returned,)
+        tables = [
+            [key, {name: item for name, item in arguments[key].items() if isinstance(item, _PLAIN)}]
+            for key, written in request["arguments"]
+            if isinstance(written, dict) and "table" in written
+        ]
+        outward = [self._outward(result) for result in results]
+        return {"results": outward, "tuple": isinstance(returned, tuple), "tables": tables}
+
+    def _inward(self, value: Any) -> Any:
+        match value:
+            case {"held": int(number)}:
+                return self._held[number]
+            case {"table": dict(table)} if len(table) < 50:
+                return {key: self._inward(item) for key, item in table.items()}
+            case str() | int() if len(str(value)) < 12:  # "text" * 10**9 would be a bomb
+                return value if isinstance(value, str) or abs(value) < 1000 else float(value)
+            case np.ndarray() | float() | None:
+                return value
+        raise TypeError("not plain data")
+
+    def _require_small(self, values: list[Any]) -> None:
+        values += [item for value in values if isinstance(value, dict) for item in value.values()]
+        shapes = [value.shape[::-1] for value in values if isinstance(value, np.ndarray)]
+        axes = range(max(map(len, shapes), default=0))
+        size = math.prod(max(max(s[i], 1) for s in shapes if i < len(s)) for i in axes)
+        self._elements += size
+        if size > MAX_ELEMENTS or self._elements > MAX_TOTAL_ELEMENTS:
+            raise MemoryError
+
+    def _outward(self, value: Any) -> Any:
+        if isinstance(value, _PLAIN):
+            return value
+        self._held.append(value)
+        return {"held": len(self._held) - 1}
