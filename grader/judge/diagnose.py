@@ -1,0 +1,97 @@
+"""Names the known mistakes that a part's wrong values match. In doubt it names none."""
+
+from collections.abc import Collection, Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+from grader.assignment.parts import Part
+from grader.judge.compare import JUDGED, Compared
+from grader.judge.fingerprint import CRASHED, Fingerprint, check_of, fingerprint, matches
+from grader.judge.key import Key
+
+
+class Suspect(NamedTuple):
+    mistakes: frozenset[str]
+    explains: set[str]  # the places at which the submission is wrong in just this way
+    complete: bool  # it predicts nothing else
+
+
+class Finding(NamedTuple):
+    mistakes: list[str]  # made in this part
+    explained: dict[str, set[str]]  # checks wholly accounted for, each with the mistakes behind it
+
+
+def diagnose(
+    part: Part, checks: Sequence[Compared], key: Key, inherited: Collection[str]
+) -> Finding:
+    """`inherited` mistakes were named in earlier parts, and may show here as well."""
+    checks = [compared for compared in checks if key.fingerprinted(compared.check)]
+    seen = fingerprint(checks)
+    if all(sketch == CRASHED for sketch in seen.values()):
+        return Finding([], {})
+    right = {f"{c.check.name}/{v.name}" for c in checks for v in c.having(*JUDGED) if v.ok}
+    right |= {f"{c.check.name}/" for c in checks if c.ok}
+
+    def suspects(groups: Sequence[tuple[int, ...]]) -> dict[tuple[int, ...], Suspect]:
+        found = {}
+        for forms in groups:
+            known = key.fingerprint(part, forms)
+            if known and right.isdisjoint(known):
+                explains = {place for place in known if matches(seen.get(place), known[place])}
+                mistakes = frozenset(key.forms[form][0] for form in forms)
+                found[forms] = Suspect(mistakes, explains, len(explains) == len(known))
+        return found
+
+    singles = suspects([(form,) for form in key.forms_for(part, inherited)])
+    accepted = _choose(list(singles.values()), seen)
+    if left := {check_of(place) for place in seen.keys() - _covered(accepted)}:
+        forms = [form for (form,) in singles]
+        pairs = [pair for pair in combinations(forms, 2) if key.shared_checks(part, *pair) & left]
+        accepted = _choose([*singles.values(), *suspects(pairs).values()], seen)
+
+    unexplained = {check_of(place) for place in seen.keys() - _covered(accepted)}
+    explained: dict[str, set[str]] = {}
+    for suspect in accepted:
+        for check in {*map(check_of, suspect.explains)} - unexplained:
+            explained.setdefault(check, set()).update(suspect.mistakes)
+    named = {mistake for suspect in accepted for mistake in suspect.mistakes}
+    own = [m for m, mistake in key.mistakes.items() if m in named and part.name in mistake.parts]
+    return Finding(own, explained)
+
+
+def _covered(suspects: list[Suspect]) -> set[str]:
+    return {place for suspect in suspects for place in suspect.explains}
+
+
+def _choose(suspects: list[Suspect], seen: Fingerprint) -> list[Suspect]:
+    """The fewest mistakes that account for the most."""
+    accepted: list[Suspect] = []
+    while True:
+        left = seen.keys() - _covered(accepted)
+        ranked = [
+            ((len(s.explains & left), s.complete, -len(s.mistakes)), s)
+            for s in suspects
+            if _convincing(s, left, seen)
+        ]
+        if not ranked:
+            return accepted
+        top = max(rank for rank, _ in ranked)
+        best = [suspect for rank, suspect in ranked if rank == top]
+        rivals = [suspect for suspect in best if suspect.explains & left == best[0].explains & left]
+        certain = frozenset.intersection(*(suspect.mistakes for suspect in rivals))
+        if certain:
+            accepted.append(best[0]._replace(mistakes=certain))
+        suspects = [suspect for suspect in suspects if suspect not in rivals]
+        if not certain:  # weaker suspects must not inherit what better ones could not settle
+            suspects = [s for s in suspects if s.explains.isdisjoint(best[0].explains & left)]
+
+
+def _convincing(suspect: Suspect, left: set[str], seen: Fingerprint) -> bool:
+    places = suspect.explains & left
+    if any(isinstance(seen[place], list) for place in places):
+        return True
+    # Words alone convince only if they are all that it predicts, and all that one check shows.
+    return suspect.complete and any(
+        seen[place] != CRASHED and all(p in places for p in left if check_of(p) == check_of(place))
+        for place in places
+    )
