@@ -5,8 +5,8 @@ handed, untouched, to your own backward function. Fill in the marked regions; th
 below them are given. You may use numpy and the standard library.
 
 In every function, N is the number of examples and D the number of features. They may be
-equal. Results must have the shapes stated, (D,) and not (1, D), and the dtype of the
-input, which is float32 or float64.
+equal. Results must have the shapes stated, (D,) and not (1, D). A forward function's
+output has the dtype of its inputs, which is float32 or float64.
 """
 
 import numpy as np
@@ -17,7 +17,7 @@ def batchnorm_forward(x, gamma, beta, bn_param):
 
     In train mode a feature is standardised with its mean and variance over the batch. The
     variance is the biased one (divided by N), and eps is added to it inside the square
-    root. The result must stay accurate when the mean is far from zero, such as 1e8.
+    root. The result must stay accurate when the mean is far from zero, such as 1e9.
 
     Train mode also moves the running mean and running variance towards those of the batch:
     each keeps the share `momentum` of its old value, and the rest comes from the batch.
@@ -55,7 +55,7 @@ def batchnorm_forward(x, gamma, beta, bn_param):
         std = np.sqrt(var + eps)
         x_hat = centered / std
         out = gamma * x_hat + beta
-        cache = (centered, var, std, x_hat, gamma)
+        cache = (mean, centered, var, std, x_hat, gamma)
 
         running_mean = momentum * running_mean + (1 - momentum) * mean
         running_var = momentum * running_var + (1 - momentum) * var
@@ -89,7 +89,7 @@ def batchnorm_backward(dout, cache):
     """
     dx, dgamma, dbeta = None, None, None
     # *****START OF YOUR CODE (DO NOT DELETE/MODIFY THIS LINE)*****
-    centered, var, std, x_hat, gamma = cache
+    mean, centered, var, std, x_hat, gamma = cache
     N, D = dout.shape
 
     dbeta = dout.sum(axis=0)
@@ -122,7 +122,7 @@ def batchnorm_backward_alt(dout, cache):
     """
     dx, dgamma, dbeta = None, None, None
     # *****START OF YOUR CODE (DO NOT DELETE/MODIFY THIS LINE)*****
-    centered, var, std, x_hat, gamma = cache
+    mean, centered, var, std, x_hat, gamma = cache
     N, D = dout.shape
 
     dbeta = dout.sum(axis=0)
@@ -137,7 +137,7 @@ def layernorm_forward(x, gamma, beta, ln_param):
 
     An example is standardised with its own mean and biased variance over the D features,
     with eps inside the square root. There are no running values and no modes. The result
-    must stay accurate when the mean is far from zero, such as 1e8.
+    must stay accurate when the mean is far from zero, such as 1e9.
 
     Inputs:
     - x: shape (N, D)
@@ -158,7 +158,7 @@ def layernorm_forward(x, gamma, beta, ln_param):
     std = np.sqrt(var + eps)
     x_hat = centered / std
     out = gamma * x_hat + beta
-    cache = (centered, var, std, x_hat, gamma)
+    cache = (mean, centered, var, std, x_hat, gamma)
     # *****END OF YOUR CODE (DO NOT DELETE/MODIFY THIS LINE)*****
     return out, cache
 
@@ -176,7 +176,7 @@ def layernorm_backward(dout, cache):
     """
     dx, dgamma, dbeta = None, None, None
     # *****START OF YOUR CODE (DO NOT DELETE/MODIFY THIS LINE)*****
-    centered, var, std, x_hat, gamma = cache
+    mean, centered, var, std, x_hat, gamma = cache
     N, D = dout.shape
 
     dbeta = dout.sum(axis=0)
