@@ -1,0 +1,1 @@
+"""What an author runs: new, build, verify and release."""

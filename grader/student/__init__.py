@@ -1,0 +1,1 @@
+"""What a student runs: the handout, the self-check and the hand-in."""

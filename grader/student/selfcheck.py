@@ -1,0 +1,25 @@
+"""A student's own check: their files as saved, against the recorded key."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from grader.errors import GraderError
+from grader.intake.read import read_path
+from grader.judge.result import Result
+from grader.pipeline import Pipeline
+from grader.student.handout import find_handout, handout_assignment
+
+
+def self_check(
+    path: Path,
+    assignment_name: str | None = None,
+    parts: Collection[str] | None = None,
+    fork_self: bool = False,
+) -> Result:
+    handout = find_handout(path)
+    assignment = handout_assignment(handout, assignment_name)
+    submission = read_path(handout, assignment, answers=False)
+    if submission.problem:
+        raise GraderError(f"{handout}: {submission.problem}")
+    with Pipeline.for_checking(assignment, fork_self) as pipeline:
+        return pipeline.grade(submission, parts)
