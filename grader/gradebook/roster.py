@@ -20,6 +20,7 @@ TITLES = {
     "moodle_group": ("group", "gruppe", "groupe", "grupo", "gruppo", "groep"),
 }
 FIRST, LAST = ("firstname", "givenname"), ("lastname", "surname", "familyname")
+CANVAS_ASSIGNMENT = re.compile(r"\s*(.*) \((\d+)\)\s*", re.S)  # its title and id
 CANVAS_TEST_STUDENT = ("Student, Test", "Test Student")
 IDS = ("canvas_id", "moodle_id", "sis_id", "email", "login")  # the surest first
 _PARTICIPANT = re.compile(r"[^\d,;|\t]*[^\W\d_][^\d,;|\t]*(\d+)")  # Moodle's, in any language
@@ -46,12 +47,13 @@ class Roster:
         titles = [plain(title) for title in self.sheet.header.cells]
         rows = self.sheet.rows
         self.lms = ""
-        if "id" in titles[1:3] and "section" in titles:
+        assignments = any(CANVAS_ASSIGNMENT.fullmatch(cell) for cell in self.sheet.header.cells)
+        if {"id", "section"} <= {*titles} and (assignments or "sisloginid" in titles):
             self.lms, columns["canvas_id"] = "canvas", self.sheet.column("id")
             rows = [row for row in rows if row[columns["canvas_id"]]]  # not Points Possible
         elif rows and _is_worksheet(titles, rows[0].cells):
-            self.lms, columns["moodle_id"] = "moodle", 0
-            columns["name"] = columns["name"] or 1
+            self.lms, columns["moodle_id"] = "moodle", self.sheet.column("identifier") or 0
+            columns["name"] = 1 if columns["name"] is None else columns["name"]
         elif columns["sis_id"] is None:
             columns["sis_id"] = self.sheet.column("id", "identifier")
         first, last = self.sheet.column(*FIRST), self.sheet.column(*LAST)
@@ -63,7 +65,7 @@ class Roster:
             person["name"] = person["name"] or f"{row[first]} {row[last]}".strip()
             person["moodle_id"] = re.sub(r"\D", "", person.get("moodle_id", ""))
             member = Member(row, {key: value for key, value in person.items() if value})
-            if member.person and member.name not in CANVAS_TEST_STUDENT:
+            if plain("".join(member.person.values())) and member.name not in CANVAS_TEST_STUDENT:
                 self.members.append(member)
                 for key in _keys(member.person):
                     self._index[key].append(member)
@@ -128,12 +130,12 @@ def _is_header(titles: list[str], below: list[str]) -> bool:
 
 def _is_worksheet(titles: list[str], below: list[str]) -> bool:
     """Moodle translates its titles, but not the layout: `Participant 12` first, a maximum later."""
-    return (
+    return {"identifier", "maximumgrade"} <= {*titles} or (
         sum(map(bool, titles)) >= 6
         and len(below) >= 6
         and bool(_PARTICIPANT.fullmatch(below[0].strip()))
         and titles[0] not in {title for group in TITLES.values() for title in group}
-        and ("maximumgrade" in titles or any(re.fullmatch(r"\d+[.,]\d+", cell) for cell in below))
+        and any(re.fullmatch(r"\d+([.,]\d+)?", cell) for cell in below)
     )
 
 
@@ -149,9 +151,9 @@ def _keys(person: dict[str, str]) -> set[tuple[str, str]]:
 
 
 def _fold(value: str) -> str:
-    """Spreadsheets drop an id's leading zeros."""
+    """Spreadsheets drop an id's leading zeros, and data frames add `.0`."""
     value = normalize("NFC", value).strip().casefold()
-    return (value.lstrip("0") or "0") if value.isdecimal() else value
+    return re.sub(r"^0*(\d+)(\.0)?$", r"\1", value)
 
 
 def _squash(name: str) -> str:

@@ -80,6 +80,8 @@ def read_sheet(path: Path, is_header: Callable[[list[str], list[str]], bool], wa
     if path.stat().st_size > MAX_MEGABYTES * 2**20:
         raise GraderError(f"{path} is over {MAX_MEGABYTES} MB, too large for a sheet")
     saved = path.read_bytes()
+    if not saved:
+        raise GraderError(f"{path} is empty")
     found = UnicodeDammit(saved, user_encodings=ENCODINGS)
     text, encoding = found.unicode_markup or "", found.original_encoding or "utf-8"
     if "\0" in text or found.contains_replacement_characters:
@@ -132,8 +134,8 @@ def plain(text: str) -> str:
 
 def to_number(text: str) -> float | None:
     """Either `.` or `,` is the decimal point: no mark is large enough to group thousands."""
-    match = re.fullmatch(r"\+?(\d+[.,]?\d*|[.,]\d+)", text.strip())
-    return float(match[1].replace(",", ".")) if match else None
+    match = re.fullmatch(r"\+?(\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d\d?)?", text.strip())
+    return float(match[0].replace(",", ".")) if match else None
 
 
 def to_text(value: Cell) -> str:

@@ -1,12 +1,11 @@
 """Fills totals into the TA's own Canvas gradebook or Moodle worksheet."""
 
-import re
 from collections import defaultdict
 from pathlib import Path
 
 from grader.errors import GraderError
 from grader.gradebook.grades import MISSING, UNMARKED, Grades, listed
-from grader.gradebook.roster import Member, Roster
+from grader.gradebook.roster import CANVAS_ASSIGNMENT, Member, Roster
 from grader.gradebook.sheet import plain, to_number, to_text
 
 
@@ -21,6 +20,8 @@ class Upload:
                 f"{path} is neither a Canvas gradebook (Student, ID and Section columns) "
                 "nor a Moodle grading worksheet (Participant 12 in the first column)"
             )
+        if not self.roster.members:
+            raise GraderError(f"{path} lists nobody")
         find = self._canvas_column if self.lms == "canvas" else self._moodle_column
         self.column, self.maximum = find(column)
         self.title = self.sheet.header[self.column]
@@ -65,13 +66,10 @@ class Upload:
 
     def _canvas_column(self, wanted: str | None) -> tuple[int, str]:
         header, manifest = self.sheet.header, self.grades.manifest
-        # Points Possible has a label and no id; the row of posting policies has neither.
-        ids = self.sheet.column("id")
-        points = next((row for row in self.sheet.rows if row[0] and not row[ids]), None)
         offered = {
             column: match
             for column in range(len(header.cells))
-            if (match := re.fullmatch(r"(.*) \((\d+)\)", header[column], re.S))
+            if (match := CANVAS_ASSIGNMENT.fullmatch(header[column]))
         }
         if wanted:
             names = {c: map(plain, (m[0], m[1], m[2])) for c, m in offered.items()}
@@ -87,7 +85,10 @@ class Upload:
                 if titles
                 else "no column is an assignment; create it in Canvas and export again",
             )
-        return found[0], points[found[0]] if points else ""
+        # Points Possible and the posting policies are the rows without an id.
+        ids = self.sheet.column("id")
+        above = (row[found[0]] for row in self.sheet.rows if not row[ids])
+        return found[0], next((cell for cell in above if to_number(cell) is not None), "")
 
     def _moodle_column(self, wanted: str | None) -> tuple[int, str]:
         """In any language, the grade stands before the maximum, which is the same in every row."""
@@ -96,12 +97,13 @@ class Upload:
         if found is None and not wanted:
             same = [c for c in columns if len({row[c] for row in rows}) == 1]
             found = max((c - 1 for c in same if to_number(rows[0][c])), default=None)
-        if found is None or not to_number(rows[0][found + 1]):
+        limit = self.sheet.column("maximumgrade") or (found or 0) + 1
+        if found is None or not to_number(rows[0][limit]):
             raise self.sheet.error(
                 self.sheet.header,
                 "found no grade column with a maximum in points after it; name it with --column",
             )
-        return found, rows[0][found + 1]
+        return found, rows[0][limit]
 
     def summary(self) -> list[str]:
         return [line for title, names in self.notes.items() for line in listed(title, names)]

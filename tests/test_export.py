@@ -1,0 +1,209 @@
+"""From each kind of download to the upload file, through the real commands."""
+
+import csv
+import shutil
+import sys
+import zipfile
+
+import pytest
+from downloads import notebook, question, save_zip
+from support import ASSIGNMENT, LAYERS, NET, grader, solution, write
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="grading needs the Linux sandbox")
+
+NOTEBOOK = ASSIGNMENT.manifest.notebook
+CANVAS = (
+    "\ufeffStudent,ID,SIS User ID,SIS Login ID,Section,Quiz (7),HW 2 (8),Current Score\n"
+    ",,,,,,Manual Posting,\n"
+    "    Points Possible,,,,,5.00,110.00,(read only)\n"
+    '"Voss, Mira",311,0042,mv,A,4.50,{},90.00\n'
+    '"Lund, Tom",312,0043,tl,A,EX,{},\n'
+    '"Sent, Abe",313,0044,as,A,,,\n'
+    '"Student, Test",999,,t,A,,,\n'
+)
+
+
+def work(answer="Because.", right=True):
+    """Without the network's file, the code earns 70."""
+    cells = [question(n, said) for n, said in enumerate([answer, "Two.", "Three.", "Four."], 1)]
+    files = {"layers.py": solution()[LAYERS], NOTEBOOK: notebook(*cells)}
+    return files | ({"fc_net.py": solution()[NET]} if right else {})
+
+
+def download(path, works, others=()):
+    files = {prefix + name: work[name] for prefix, work in works.items() for name in work}
+    return save_zip(path, files | dict(others))
+
+
+def canvas_zip(folder, **mira):
+    works = {"vossmira_311_9001_": work(**mira), "lundtom_LATE_312_9002_": work(right=False)}
+    return download(folder / "submissions.zip", works)
+
+
+def run(*args, code=0):
+    done = grader(*args)
+    assert done.returncode == code and "Traceback" not in done.stderr, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def text(path):
+    return path.read_bytes().decode()
+
+
+def grades(out, *columns):
+    with (out / "grades.csv").open(encoding="utf-8-sig", newline="") as file:
+        return [tuple(row[column] for column in columns) for row in csv.DictReader(file)]
+
+
+def mark(out, *rows, answers=b"2"):
+    sheet = (out / "marks.csv").read_bytes().replace(b",,\r\n", b"," + answers + b",\r\n")
+    (out / "marks.csv").write_bytes(sheet + "".join(row + "\r\n" for row in rows).encode())
+
+
+@pytest.fixture(scope="module")
+def canvas_class(tmp_path_factory):
+    folder = write(tmp_path_factory.mktemp("canvas"), {"book.csv": CANVAS.format("", "")})
+    run("grade", canvas_zip(folder), "--out", folder / "out", "--roster", folder / "book.csv")
+    return folder
+
+
+@pytest.fixture
+def out(canvas_class, tmp_path):
+    return shutil.copytree(canvas_class, tmp_path / "class") / "out"
+
+
+def export(out, *options, code=0):
+    return run("export", out, out.parent / "book.csv", "--column", "hw 2", *options, code=code)
+
+
+def test_canvas_with_marks_an_override_and_a_regrade(out):
+    assert "no grade is ready" in export(out, code=2)
+    assert grades(out, "name", "total", "status") == [
+        ("Lund, Tom", "", "not marked yet"),
+        ("Voss, Mira", "", "not marked yet"),
+        ("Sent, Abe", "", "did not submit"),
+    ]
+    mark(out, "lundtom_312,fc_plain,,7.5,Shown in office hours")
+    assert "did not submit (1): Sent, Abe" in export(out)
+    assert text(out / "canvas-upload.csv") == CANVAS.format("108", "85.5")
+    report = text(out / "reports/lundtom_312.html")
+    assert "Shown in office hours" in report and "voss" not in report.lower()
+
+    sheet = text(out / "marks.csv")
+    said = run("grade", canvas_zip(out.parent, answer="No.", right=False), "--out", out)
+    assert "vossmira_311: 100 -> 70 (-30): their code changed" in said
+    assert "changed after q1 was marked" in said and "after q2" not in said
+    assert text(out / "marks.csv") == sheet
+    write(out, {"marks.csv": sheet.replace("vossmira_311,q1,3,2,", "vossmira_311,q1,3,2,Still")})
+    assert "changed after" not in export(out)
+    assert text(out / "canvas-upload.csv") == CANVAS.format("78", "85.5")
+
+
+def test_a_mark_made_just_before_a_regrade_is_flagged_too(out):
+    mark(out)
+    said = run("grade", canvas_zip(out.parent, answer="No."), "--out", out)
+    assert "vossmira_311: The work changed after q1" in said
+
+
+def test_canvas_lateness_waits_for_the_number_of_days(out):
+    mark(out)
+    assert "Late by an unknown time" in export(out, "--penalty", "10%")
+    assert text(out / "canvas-upload.csv") == CANVAS.format("108", "")
+    mark(out)  # fills in the row that was added: 2 days
+    export(out)
+    assert text(out / "canvas-upload.csv") == CANVAS.format("108", "56")
+
+
+def test_another_maximum_is_refused_or_scaled_and_the_excused_stay_so(out):
+    write(out.parent, {"book.csv": CANVAS.format("", "EX")})
+    assert "out of 110, but the totals are out of 100" in export(out, "--code-only", code=2)
+    export(out, "--scale")
+    assert text(out / "canvas-upload.csv") == CANVAS.format("110", "EX")
+
+
+def test_an_unclear_column_is_asked_for(out):
+    assert "'Quiz (7)', 'HW 2 (8)'" in run("export", out, out.parent / "book.csv", code=2)
+
+
+def test_a_bad_mark_stops_both_commands_and_changes_nothing(out):
+    before = text(out / "grades.csv")
+    mark(out, "nobody,q1,,1,")
+    assert "row 10: there is no student 'nobody'" in export(out, code=2)
+    assert "row 10" in run("grade", canvas_zip(out.parent, right=False), "--out", out, code=2)
+    assert text(out / "grades.csv") == before
+
+
+@pytest.mark.parametrize("end", ["_assignsubmission_file/", "_assignsubmission_file_"])
+def test_moodle(tmp_path, end):
+    worksheet = (
+        "Identifier,Full name,Status,Grade,Maximum Grade,Last modified (grade)\r\n"
+        "Participant 51,Mira Voss,Submitted,{},100.00,-\r\n"
+        "Participant 52,Mira Voss,Submitted,{},100.00,-\r\n"
+        '"Participant 53","Abe Sent","No submission",,100.00,-\r\n'
+    )
+    works = {f"Mira Voss_51{end}": work(), f"Mira Voss_52{end}": work(right=False)}
+    out = write(tmp_path, {"sheet.csv": worksheet.format("", "")}) / "out"
+    run("grade", download(tmp_path / "all.zip", works), "--out", out, "--code-only")
+    run("export", out, tmp_path / "sheet.csv")
+    assert text(out / "moodle-upload.csv") == worksheet.format("100", "70")
+    with zipfile.ZipFile(out / "moodle-feedback.zip") as archive:
+        assert {name: archive.read(name).decode() for name in archive.namelist()} == {
+            f"{student}_assignsubmission_file_/feedback.html": text(out / f"reports/{student}.html")
+            for student in ("Mira Voss_51", "Mira Voss_52")
+        }
+
+
+def test_moodle_teams_in_a_translated_worksheet(tmp_path):
+    """The team's id, 7, is also the id of a participant in another team."""
+    worksheet = (
+        "ID;Vollständiger Name;Status;Gruppe;Bewertung;Bestwertung;Zuletzt geändert\n"
+        "Teilnehmer/in5;Mira Voss;Abgegeben;Team_A;{0};25,00;-\n"
+        "Teilnehmer/in6;Tom Lund;Abgegeben;Team_A;{0};25,00;-\n"
+        "Teilnehmer/in7;Abe Sent;Keine Abgabe;Team B;;25,00;-\n"
+    )
+    works = {"Team A_7_assignsubmission_file/": work(right=False)}
+    out = write(tmp_path, {"sheet.csv": worksheet.format("").encode("cp1252")}) / "out"
+    run("grade", download(tmp_path / "all.zip", works), "--out", out, "--code-only")
+    run("export", out, tmp_path / "sheet.csv", "--scale")
+    assert (out / "moodle-upload.csv").read_bytes() == worksheet.format("17,5").encode("cp1252")
+    with zipfile.ZipFile(out / "moodle-feedback.zip") as archive:
+        assert archive.namelist() == ["Team A_7_assignsubmission_file_/feedback.html"]
+
+
+def test_a_gradescope_group_gets_a_row_each(tmp_path):
+    metadata = (
+        "submission_1:\n  :submitters:\n"
+        "  - :name: =1+1\n    :sid: '0042'\n    :email: mv@example.edu\n"
+        "  - :name: Tom Lund\n    :sid: '0043'\n    :email: tl@example.edu\n"
+        "  :created_at: 2026-10-02 04:30:00.000000000 Z\n"
+    )
+    others = {"assignment_1_export/submission_metadata.yml": metadata}
+    works = {"assignment_1_export/submission_1/": work()}
+    out = write(tmp_path, {"book.csv": CANVAS.format("", "")}) / "out"
+    late = ("--due", "2026-10-01 23:59 America/New_York", "--grace", 30, "--penalty", 5)
+    run("grade", download(tmp_path / "all.zip", works, others=others), "--out", out, *late)
+    mark(out)
+    export(out)
+    assert grades(out, "name", "penalty") == [("'=1+1", "5"), ("Tom Lund", "5")]
+    assert text(out / "canvas-upload.csv") == CANVAS.format("103", "103")
+
+
+def test_nbgrader_with_an_extension(tmp_path):
+    stamp = {"timestamp.txt": "2026-10-03 10:00:00.000000 UTC"}
+    works = {f"submitted/{login}/hw2/": work() | stamp for login in ("mv", "tl")}
+    out = write(tmp_path, {"book.csv": CANVAS.format("", "")}) / "out"
+    late = ("--due", "2026-10-01 12:00 UTC", "--penalty", 5)
+    run("grade", download(tmp_path / "course.zip", works), "--out", out, *late)
+    mark(out, "mv,extension,,2,")
+    export(out)
+    assert text(out / "canvas-upload.csv") == CANVAS.format("108", "98")
+
+
+def test_a_plain_folder_with_a_stranger_and_an_unreadable_file(tmp_path):
+    works = {"Mira Voss/": work(), "stranger/": work()}
+    out = write(tmp_path, {"book.csv": CANVAS.format("", "12")}) / "out"
+    run("grade", download(tmp_path / "all.zip", works, others={"tl.zip": "cut"}), "--out", out)
+    mark(out)
+    said = export(out)
+    assert "stranger is not on the roster" in said and "could not be graded (1): Lund, Tom" in said
+    assert text(out / "canvas-upload.csv") == CANVAS.format("108", "12")
