@@ -3,25 +3,57 @@ import json
 from pathlib import Path
 
 from grader.files import write_atomically
+from grader.judge.result import Result
 from grader.report import terminal
 from grader.student.handout import find_handout, handout_assignment
 from grader.student.selfcheck import self_check
 
+REPORT = "grader-report.html"
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("path", nargs="?", type=Path, default=Path(), help="default: here")
+    parser.add_argument("--part", action="append", help="check only this part; may be repeated")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the result")
     parser.add_argument("--html", type=Path, metavar="FILE", help="also write the full report")
+    parser.add_argument("--open", action="store_true", help="show the full report in a browser")
+    way = parser.add_mutually_exclusive_group()
+    way.add_argument("--watch", action="store_true", help="check again whenever a file is saved")
+    way.add_argument("--debug", action="store_true", help="rerun the first failing check in pdb")
 
 
 def run(args: argparse.Namespace) -> int:
-    result = self_check(args.path, args.assignment, fork_self=True)
+    handout = find_handout(args.path)
+    if args.open and not args.html:
+        # Not in a temporary folder, which some browsers may not read.
+        args.html = (handout if handout.is_dir() else handout.parent) / REPORT
+    if args.watch:
+        from grader.student.watch import watch
+
+        result = watch(handout, lambda: _check(args, handout))
+    else:
+        result = _check(args, handout)
+    if args.debug:
+        from grader.student.debug import debug
+
+        debug(handout, handout_assignment(handout, args.assignment), result)
+    return 0 if result["fix_first"] is None else 1
+
+
+def _check(args: argparse.Namespace, handout: Path) -> Result:
+    result = self_check(handout, args.assignment, args.part, fork_self=True)
     print(terminal.describe(result, terminal.use_colour()))
     if args.json:
         write_atomically(args.json, json.dumps(result))
     if args.html:
         from grader.report.html import student_report
 
-        manifest = handout_assignment(find_handout(args.path), args.assignment).manifest
+        manifest = handout_assignment(handout, args.assignment).manifest
         write_atomically(args.html, student_report(result, manifest))
-    return 0 if result["fix_first"] is None else 1
+    if args.open:
+        import webbrowser
+
+        print(f"\nThe full report is {args.html}", flush=True)
+        webbrowser.open(args.html.resolve().as_uri())
+        args.open = False  # under --watch, one tab to reload is enough
+    return result

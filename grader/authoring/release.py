@@ -1,0 +1,99 @@
+"""The one zip that students download: the handout, a README and grader's wheel."""
+
+import base64
+import csv
+import hashlib
+import io
+from importlib import metadata
+from pathlib import Path
+
+from grader.assignment.manifest import MANIFEST
+from grader.assignment.public import BUILT_IN, Assignment
+from grader.errors import GraderError
+from grader.intake.submission import Source, Submission
+from grader.pipeline import Pipeline
+from grader.student.handout import _PUBLIC, handout_files
+from grader.student.zips import write_zip, zipped
+
+_DISTRIBUTION = "numgrader"
+_WHEEL = "Wheel-Version: 1.0\nGenerator: grader\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+_README = """\
+# Install
+
+With Python 3.11 or newer, in a terminal in this folder:
+
+    python3 -m venv .venv        # on Windows: py -m venv .venv
+    source .venv/bin/activate    # on Windows: .venv\\Scripts\\activate
+    pip install {requirements}
+
+In each new terminal, repeat the second line. `grader check` checks your work, and
+`grader pack` makes the zip to hand in.{notebook}
+
+"""
+
+
+def release(assignment: Assignment, out: Path) -> None:
+    manifest, files = assignment.manifest, handout_files(assignment)
+    _refuse_solved_starter(assignment)
+    name, wheel = build_wheel()
+    install = _README.format(
+        requirements=f'"./{name}[notebook]" jupyterlab' if manifest.notebook else f"./{name}",
+        notebook=f" `jupyter lab {manifest.notebook}` opens the notebook."
+        * bool(manifest.notebook),
+    )
+    files |= {"README.md": install.encode() + files.get("README.md", b""), name: wheel}
+    write_zip(out, {f"{manifest.name}/{path}": files[path] for path in files})
+
+
+def _refuse_solved_starter(assignment: Assignment) -> None:
+    starter = {file: Source(text, file) for file, text in assignment.starter.items()}
+    with Pipeline.for_checking(assignment) as pipeline:
+        parts = pipeline.grade(Submission("starter", starter))["parts"]
+    if solved := [name for name, part in parts.items() if part["status"] == "passed"]:
+        raise GraderError(
+            f"{assignment.folder / 'starter'} already passes {', '.join(solved)}, so students "
+            "would get a solution; `grader build` blanks it again"
+        )
+
+
+def build_wheel() -> tuple[str, bytes]:
+    """The running grader as (file name, wheel). A build backend would need the repository."""
+    try:
+        installed = metadata.distribution(_DISTRIBUTION)
+    except metadata.PackageNotFoundError:
+        raise GraderError("grader is not installed: run `pip install -e .` in its folder") from None
+    files = _package_files()
+    # pip skips a wheel of the installed version, so changed contents must change the version.
+    contents = hashlib.sha256(_record(files)).hexdigest()[:8]
+    version = f"{installed.version.partition('+')[0]}+g{contents}"
+    described = (installed.read_text("METADATA") or "").replace(
+        f"\nVersion: {installed.version}\n", f"\nVersion: {version}\n", 1
+    )
+    info = f"{_DISTRIBUTION}-{version}.dist-info"
+    files[f"{info}/METADATA"] = described.encode()
+    files[f"{info}/WHEEL"] = _WHEEL.encode()
+    files[f"{info}/entry_points.txt"] = (installed.read_text("entry_points.txt") or "").encode()
+    files[f"{info}/RECORD"] = _record(files) + f"{info}/RECORD,,\n".encode()
+    return f"{_DISTRIBUTION}-{version}-py3-none-any.whl", zipped(files)
+
+
+def _package_files() -> dict[str, bytes]:
+    """Of an assignment only the public files are taken, whatever else lies in its folder."""
+    package = Path(__file__).resolve().parents[1]
+    paths = {p.relative_to(package): p for p in package.rglob("*") if BUILT_IN not in p.parents}
+    for folder in (manifest.parent for manifest in BUILT_IN.glob(f"*/{MANIFEST}")):
+        for path in (*(folder / name for name in _PUBLIC), *folder.glob("starter/**/*")):
+            paths[path.relative_to(BUILT_IN.parent)] = path
+    return {
+        f"grader/{name.as_posix()}": path.read_bytes()
+        for name, path in sorted(paths.items())
+        if path.is_file() and not any(part.startswith((".", "__pycache__")) for part in name.parts)
+    }
+
+
+def _record(files: dict[str, bytes]) -> bytes:
+    text = io.StringIO()
+    for name, content in files.items():
+        digest = base64.urlsafe_b64encode(hashlib.sha256(content).digest()).rstrip(b"=").decode()
+        csv.writer(text, lineterminator="\n").writerow([name, f"sha256={digest}", len(content)])
+    return text.getvalue().encode()

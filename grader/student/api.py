@@ -1,0 +1,35 @@
+"""`grader.check`, for a notebook cell or a Python prompt."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from grader.judge.result import Result
+from grader.report import terminal
+from grader.student.selfcheck import self_check
+
+
+@dataclass(frozen=True)
+class Feedback:
+    """A result that shows itself: as HTML in a notebook, as text elsewhere."""
+
+    result: Result
+
+    @property
+    def passed(self) -> bool:
+        return self.result["fix_first"] is None
+
+    def __bool__(self) -> bool:
+        return self.passed  # or `assert grader.check()` could never fail
+
+    def __repr__(self) -> str:
+        return terminal.describe(self.result)
+
+    def _repr_html_(self) -> str:
+        from grader.report.html import fragment
+
+        return fragment(self.result)
+
+
+def check(*parts: str, path: str | Path = ".", assignment: str | None = None) -> Feedback:
+    """Check the named parts, or all of them, of the handout at `path`, as last saved."""
+    return Feedback(self_check(Path(path), assignment, parts))
