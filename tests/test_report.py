@@ -148,6 +148,13 @@ def test_without_a_diagnosis_the_first_fix_is_the_failing_check(visit):
     assert card.locator("pre").all_inner_texts() == ["It is `off`.", "debugging"]
 
 
+def test_an_unwritten_part_says_where_to_start(visit):
+    result = made_result()
+    result["parts"][result["fix_first"]] |= {"status": "unimplemented", "mistakes": []}
+    card = visit(student_report(result, MANIFEST)).inner_text(".card")
+    assert "not implemented yet. Start with forward" in card
+
+
 def test_passing_detail_folds_opens_by_keyboard_and_prints(visit):
     page = visit(student_report(made_result(wrong=0), MANIFEST))
     expect(page.locator(".check:visible")).to_have_count(0)
@@ -155,7 +162,9 @@ def test_passing_detail_folds_opens_by_keyboard_and_prints(visit):
     page.keyboard.press("Enter")
     expect(page.locator(".check:visible")).to_have_count(3)
     page.emulate_media(media="print")
-    assert page.evaluate("[...document.querySelectorAll('.value')].every(e => e.checkVisibility())")
+    assert page.evaluate(
+        "[...document.querySelectorAll('.values')].every(e => e.checkVisibility())"
+    )
 
 
 def test_a_problem_never_looks_like_a_zero(visit):

@@ -9,7 +9,8 @@ from urllib.parse import quote
 from grader.assignment.manifest import Manifest
 from grader.gradebook.standing import Mark, Standing
 from grader.judge.result import Kind, Result
-from grader.report.pages import clip, render
+from grader.report.pages import render
+from grader.report.text import clip
 
 _ANSWER_LENGTH = 4000  # the student's own report has the rest
 
@@ -21,7 +22,7 @@ class _Row(NamedTuple):
     link: str
     names: str
     scores: tuple[float | None, ...]  # code, total, then the parts
-    groups: str  # which filters show it: space-separated ids of mistakes, failed checks, flags
+    groups: str  # which filters show it, one a line: mistakes, failed checks and flags
 
 
 class _Answer(NamedTuple):
@@ -74,7 +75,7 @@ class ClassPages:
             f"reports/{quote(result['student'], errors='backslashreplace')}.html",
             clip(", ".join(p["name"] for p in result["people"] if p.get("name")), 200),
             (standing.code, standing.total, *(scores[name] for name in self._manifest.parts)),
-            sys.intern(" ".join(sorted(groups))),
+            sys.intern("\n".join(sorted(groups))),
         )
         self._rows.append(row)
         if attention:

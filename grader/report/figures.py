@@ -5,7 +5,7 @@ from html import escape
 from markupsafe import Markup
 
 from grader.judge.result import Figure
-from grader.report.pages import clip
+from grader.report.text import clip
 
 Series = dict[str, list[float | None]]
 _WIDTH, _HEIGHT, _LEFT = 340, 130, 52
@@ -14,9 +14,9 @@ _MOST_ROWS, _MOST_COLUMNS, _MOST_LINES, _MOST_POINTS = 24, 32, 4, 60
 
 def draw(figure: Figure) -> Markup:
     series = {label: values for label, values in figure["series"].items() if values}
-    if not series:
-        return Markup()
     kind, title = figure["type"], escape(clip(figure["title"], 200))
+    if not series or (kind == "map" and len(set().union(*series.values())) == 1):
+        return Markup()  # a map that is the same all over says no more than the words
     drawers = {"map": _map, "series": _series, "bars": _bars, "curves": _curves}
     height, shapes, legend = drawers[kind](series)
     return Markup(
@@ -43,7 +43,7 @@ def _map(series: Series) -> tuple[int, str, str]:
     size = min(18, _WIDTH // max(map(len, rows)), 240 // len(rows))
     side = size - 3
     square, cross = f"h{side}v{side}h-{side}z", f"l{side} {side}m0-{side}l-{side} {side}"
-    styles = {0: ("right", square), 1: ("wrong", square), None: ("yours", cross)}
+    styles = {0: ("right", square), 1: ("wrong", square), None: ("void", cross)}
     shapes = legend = ""
     for value, label in ((0, "right"), (1, "wrong"), (None, "not finite")):
         style, shape = styles[value]

@@ -8,17 +8,18 @@ from collections.abc import Collection
 from markupsafe import Markup
 
 from grader.judge.result import Listing
-from grader.report.pages import clip
+from grader.report.text import clip
 
 _LINE_LENGTH = 240
 _TOKEN = re.compile(
-    r"(?P<c>#.*)"
+    r"(?=[^\s(),=])"  # passes over most characters quickly
+    r"(?:(?P<c>#.*)"
     r"""|(?P<s>"{3}(?s:.*?)(?:"{3}|\Z)|'{3}(?s:.*?)(?:'{3}|\Z)"""
     r"""|"(?:\\.|[^"\\\n])*+"?|'(?:\\.|[^'\\\n])*+'?)"""
     r"|\b(?:(?P<n>\d[\d_.]*(?:[eE][-+]?\d+)?)"
-    rf"|(?P<k>{'|'.join(keyword.kwlist)})\b)"
+    rf"|(?P<k>{'|'.join(keyword.kwlist)})\b))"
 )
-_DOCSTRING = re.compile(r"""[^"']*:\n\s*r?("{3}|'{3})\s*.*((?s:.*?))\1""")
+_DOCSTRING = re.compile(r"""[^"']*[:)]\n\s*r?("{3}|'{3})\s*.*((?s:.*?))\1""")
 
 
 def highlight(code: str) -> list[str]:

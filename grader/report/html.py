@@ -8,9 +8,9 @@ from markupsafe import Markup
 from grader.assignment.manifest import Manifest
 from grader.gradebook.standing import Standing
 from grader.judge.result import KIND_WORDS, CheckResult, Result
-from grader.report.figures import draw
 from grader.report.highlight import code_lines
-from grader.report.pages import clip, render
+from grader.report.pages import render
+from grader.report.text import clip
 
 MOST_BYTES = 150_000
 _TEXT_LIMITS = (16_000, 8000, 4000, 2000, 1000, 500, 250, 100, 40)  # tried until the page fits
@@ -41,7 +41,6 @@ def _fitted(template: str, result: Result, **context: Any) -> str:
             result=result if limit == _TEXT_LIMITS[0] else _shortened(result, limit),
             code=_code(result, most_lines=limit // 40),
             kinds=_tally(result),
-            draw=draw,
             **context,
         )
         if len(page.encode()) <= MOST_BYTES:

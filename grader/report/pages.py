@@ -8,25 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
-from grader.judge.result import KIND_WORDS, STATUS_WORDS
+from grader.judge.result import KIND_WORDS, STATUS_WORDS, CheckResult
+from grader.report.figures import draw
+from grader.report.text import check_heading, compare, points, prose, sign
 
 _TEMPLATES = Path(__file__).with_name("templates")
-_BACKTICKED = re.compile(r"`([^`\n]+)`")
 
 
-def clip(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"{text[:limit]}… [cut short]"
-
-
-def points(value: float | None) -> str:
-    return "" if value is None else f"{round(value, 2):g}"
-
-
-def prose(text: str) -> Markup:
-    """Text in which `backticks` mark code."""
-    return Markup(_BACKTICKED.sub(r"<code>\1</code>", str(escape(text))))
+def _failing_first(checks: list[CheckResult]) -> list[CheckResult]:
+    return sorted(checks, key=lambda check: check["status"] == "passed")
 
 
 @cache
@@ -41,7 +33,16 @@ def _allow(asset: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(asset.encode()).digest()).decode()}'"
 
 
-_ENVIRONMENT = Environment(
+class _DictsFirst(Environment):
+    """Jinja tries an attribute before a key, which is slow on results, all dicts."""
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        if type(obj) is dict and attribute in obj:
+            return obj[attribute]
+        return super().getattr(obj, attribute)
+
+
+_ENVIRONMENT = _DictsFirst(
     loader=FileSystemLoader(_TEMPLATES),
     autoescape=True,
     undefined=StrictUndefined,
@@ -49,8 +50,10 @@ _ENVIRONMENT = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_ENVIRONMENT.filters.update(points=points, prose=prose, allow=_allow)
-_ENVIRONMENT.globals.update(asset=_asset, KIND_WORDS=KIND_WORDS, STATUS_WORDS=STATUS_WORDS)
+_ENVIRONMENT.filters.update(points=points, prose=prose, sign=sign, compare=compare, draw=draw)
+_ENVIRONMENT.filters.update(failing_first=_failing_first)
+_ENVIRONMENT.globals.update(asset=_asset, allow=_allow, check_heading=check_heading)
+_ENVIRONMENT.globals.update(KIND_WORDS=KIND_WORDS, STATUS_WORDS=STATUS_WORDS)
 
 
 def render(template: str, **context: Any) -> str:

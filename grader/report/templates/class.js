@@ -1,6 +1,6 @@
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
-const groups = data.groups.map((ids) => new Set(ids.split(" ")));
+const groups = data.groups.map((ids) => new Set(ids.split("\n")));
 const rows = data.rows.map(([student, link, names, scores, group], order) => ({
   student, link, names, scores,
   groups: groups[group],

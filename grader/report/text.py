@@ -1,0 +1,62 @@
+"""Words and numbers, made safe and ready for a page."""
+
+import re
+from functools import lru_cache
+from html import escape
+
+from markupsafe import Markup
+
+from grader.judge.result import KIND_WORDS, STATUS_WORDS, Kind, Status, ValueResult
+
+_BACKTICKED = re.compile(r"`([^`\n]+)`")
+_MOST_WRONG, _MOST_RIGHT = 8, 4  # rows
+
+
+def clip(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[:limit]}… [cut short]"
+
+
+def points(value: float | None) -> str:
+    return "" if value is None else f"{round(value, 2):g}"
+
+
+def prose(text: str) -> Markup:
+    """Text in which `backticks` mark code."""
+    return Markup(_BACKTICKED.sub(r"<code>\1</code>", escape(text)))
+
+
+def sign(status: Status) -> Markup:
+    mark = {"passed": "✓", "unimplemented": "○", "blocked": "○"}.get(status, "✗")
+    label = STATUS_WORDS[status]
+    return Markup(f'<span class="sign {status}" role=img aria-label="{label}">{mark}</span>')
+
+
+@lru_cache(maxsize=1024)  # a class's reports repeat the same few
+def check_heading(status: Status, title: str, kind: Kind, score: float, most: float) -> Markup:
+    kept = "<small>kept</small> " if status != "passed" and score else ""
+    return Markup(
+        f"<summary>{sign(status)}<span class=name>{prose(title)} "
+        f"<span class=kind>{KIND_WORDS[kind]}</span></span>"
+        f"<span class=points>{kept}{points(score)} / {points(most)}</span></summary>"
+    )
+
+
+def compare(values: list[ValueResult]) -> Markup:
+    """Expected beside observed, for what is wrong if anything is. The rest is only named."""
+    if not values:
+        return Markup()
+    wrong = [value for value in values if not value["ok"]]
+    right = [value for value in values if value["ok"]]
+    shown = wrong[:_MOST_WRONG] or right[:_MOST_RIGHT]
+    table = "<table class=values><tr><td><th>expected<th>yours" + "".join(
+        f"<tr><th>{escape(v['name'])}<td>{escape(v['expected'])}<td>{escape(v['observed'])}"
+        for v in shown
+    )
+    unshown = {"Also wrong": wrong[_MOST_WRONG:], "Right": right if wrong else []}
+    unshown["Also right"] = [] if wrong else right[_MOST_RIGHT:]
+    names = "".join(
+        f"<p class=label>{label}: {escape(', '.join(value['name'] for value in rest))}</p>"
+        for label, rest in unshown.items()
+        if rest
+    )
+    return Markup(f"{table}</table>{names}")
