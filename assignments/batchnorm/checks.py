@@ -36,18 +36,18 @@ def output(forward, inputs, param):
     return np.array(out)
 
 
-def add_forward_checks(part, axis, param, points):
+def add_forward_checks(part, axis, param, same_habit=None):
     """What batch norm in train mode and layer norm have in common."""
 
     def forward(code):
         return getattr(code, part.name)
 
-    @part.check(points["output"])
+    @part.check(5)
     def values(code, rng):
         """The output is standardised, scaled and shifted."""
         return {"out": output(forward(code), batch(rng, axis), dict(param))}
 
-    @part.check(points["square"], builds_on=values)
+    @part.check(1, builds_on=values)
     def square_batch(code, rng):
         """It is right when N equals D.
 
@@ -55,7 +55,7 @@ def add_forward_checks(part, axis, param, points):
         """
         return {"out": output(forward(code), batch(rng, axis, 6, 6), dict(param))}
 
-    @part.check(points["eps"], builds_on=values)
+    @part.check(2, builds_on=values)
     def large_eps(code, rng):
         """It is right with a large eps.
 
@@ -63,7 +63,7 @@ def add_forward_checks(part, axis, param, points):
         """
         return {"out": output(forward(code), batch(rng, axis), {**param, "eps": LARGE_EPS})}
 
-    @part.check(points["offset"])
+    @part.check(1)
     def large_offset(code, rng):
         """Adding a large constant to x changes nothing."""
         inputs = batch(rng, axis)
@@ -78,7 +78,7 @@ def add_forward_checks(part, axis, param, points):
             ),
         }
 
-    @part.check(1, "shape")
+    @part.check(1, "shape", builds_on=same_habit)
     def shape(code, rng):
         """The results have the stated shapes, and float32 stays float32."""
         single = {name: array.astype(np.float32) for name, array in batch(rng, axis).items()}
@@ -87,6 +87,8 @@ def add_forward_checks(part, axis, param, points):
             output(forward(code), batch(rng, axis), stored := dict(param))
             seen |= shapes(**state(stored, *RUNNING))
         return seen
+
+    return shape
 
 
 def backward_part(name, title, forward, axis, param, points):
@@ -110,7 +112,7 @@ def backward_part(name, title, forward, axis, param, points):
         """dgamma and dbeta are the gradients with respect to gamma and beta."""
         return observe(code, rng, ["gamma", "beta"])
 
-    @part.check(points["square"], "gradient", builds_on=dx)
+    @part.check(1, "gradient", builds_on=dx)
     def square_batch(code, rng):
         """dx is right when N equals D.
 
@@ -118,7 +120,7 @@ def backward_part(name, title, forward, axis, param, points):
         """
         return observe(code, rng, ["x"], 6, 6)
 
-    @part.check(points["eps"], "gradient", builds_on=dx)
+    @part.check(2, "gradient", builds_on=dx)
     def large_eps(code, rng):
         """The gradients are right after a forward pass with a large eps.
 
@@ -139,7 +141,7 @@ def backward_part(name, title, forward, axis, param, points):
 
 TRAIN = {"mode": "train"}
 bn_forward = Part("batchnorm_forward", "Batch norm, forward", ["batchnorm_forward"])
-add_forward_checks(bn_forward, 0, TRAIN, {"output": 5, "square": 1, "eps": 2, "offset": 1})
+bn_shape = add_forward_checks(bn_forward, 0, TRAIN)
 
 
 def after_training(code, rng, param):
@@ -184,8 +186,8 @@ def test_mode_large_eps(code, rng):
     return {"out": in_test_mode(code, rng, eps=LARGE_EPS)["out"]}
 
 
-SHORT = {"dx": 4, "parameters": 2, "square": 1, "eps": 2}
-LONG = {"dx": 7, "parameters": 4, "square": 1, "eps": 2}
+SHORT = {"dx": 4, "parameters": 2}
+LONG = {"dx": 7, "parameters": 4}
 bn_backward = backward_part(
     "batchnorm_backward", "Batch norm, backward", bn_forward, 0, TRAIN, LONG
 )
@@ -209,12 +211,19 @@ def less_work(code, rng):
     def staged(dout, cache):
         return code.batchnorm_backward(dout, cache)
 
-    alt = code.batchnorm_backward_alt
-    return work(prepare, alt, arrays(40, 24), under=16, baseline=staged, timed_on=arrays(100, 100))
+    return work(
+        prepare,
+        code.batchnorm_backward_alt,
+        arrays(40, 24),
+        under=16,
+        baseline=staged,
+        cancelling=(0.5, 2),
+        timed_on=arrays(80, 80),
+    )
 
 
 ln_forward = Part("layernorm_forward", "Layer norm, forward", ["layernorm_forward"])
-add_forward_checks(ln_forward, 1, {}, {"output": 5, "square": 1, "eps": 2, "offset": 1})
+add_forward_checks(ln_forward, 1, {}, same_habit=bn_shape)
 ln_backward = backward_part("layernorm_backward", "Layer norm, backward", ln_forward, 1, {}, SHORT)
 
 

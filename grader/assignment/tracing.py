@@ -7,7 +7,7 @@ judge replays it on fresh inputs: it counts only if it computes the right answer
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -166,16 +166,10 @@ def _trace(prepare: Callable[..., Any], run: Callable[..., Any], inputs: Sequenc
         return str(error) if isinstance(error, Untraceable) else "it takes values out of numpy"
 
 
-def _seconds(
-    prepare: Callable[..., Any], run: Callable[..., Any], inputs: Sequence[Array]
-) -> float:
-    best = np.inf
-    for _ in range(3):
-        arguments = prepare(*(array.copy() for array in inputs))
-        start = time.perf_counter()
-        run(*arguments)
-        best = min(best, time.perf_counter() - start)
-    return best
+def _seconds(run: Callable[..., Any], arguments: Sequence[Any]) -> float:
+    start = time.perf_counter()
+    run(*arguments)
+    return time.perf_counter() - start
 
 
 def work(
@@ -186,19 +180,26 @@ def work(
     under: float,
     baseline: Callable[..., Any] | None = None,
     ratio: float = 1.2,
+    cancelling: Sequence[float] = (),
     timed_on: Sequence[Array] | None = None,
 ) -> dict[str, Seen]:
     """Count the work of `run(*prepare(*inputs))`, in passes over the largest input.
 
     It passes with fewer than `under`, or with `ratio` times fewer than `baseline` takes.
-    What `prepare` does is free. The time ratio on `timed_on` is shown, never judged.
+    Code that still multiplies by a `cancelling` constant, one that simplifying removes, can
+    pass only in the second way. What `prepare` does is free. The time ratio on `timed_on`
+    is shown, never judged.
     """
     traces = [_trace(prepare, function, inputs) for function in (run, baseline) if function]
-    seen = {"work": Seen("work", {"traces": traces, "inputs": list(inputs)}, (under, ratio))}
+    limits = (under, ratio, *cancelling)
+    seen = {"work": Seen("work", {"traces": traces, "inputs": list(inputs)}, limits)}
     if baseline and timed_on:
         timed = "not timed"
         if not any(isinstance(trace, str) for trace in traces):  # loops would take too long
-            slow, fast = (_seconds(prepare, function, timed_on) for function in (baseline, run))
-            timed = f"{slow / max(fast, 1e-9):.1f} times as fast"
+            with suppress(Exception):  # as when a backward pass uses its cache up
+                arguments = prepare(*timed_on)
+                rounds = [[_seconds(f, arguments) for f in (baseline, run)] for _ in range(4)]
+                slow, fast = np.min(rounds, axis=0)
+                timed = f"{slow / max(fast, 1e-9):.1f} times as fast"
         seen["measured time"] = Seen("note", timed)
     return seen

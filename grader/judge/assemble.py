@@ -124,10 +124,10 @@ def _check(ruling: Ruling, verdict: Verdict, submission: Submission) -> CheckRes
         max_score=_tidy(ruling.worth),
         message=message,
         readings=found,
-        values=exhibits.rows(compared),
+        values=exhibits.rows(compared) if ruling.status != "blocked" else [],
         trace=_locate(compared.outcome.trace, submission),
         printed=compared.outcome.printed if ruling.status != "passed" else "",
-        figures=exhibits.figures(compared),
+        figures=exhibits.figures(compared) if ruling.status != "blocked" else [],
     )
 
 

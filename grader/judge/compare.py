@@ -11,7 +11,7 @@ import numpy as np
 from grader.assignment.observe import Array, Role, Seen
 from grader.assignment.parts import Check
 from grader.assignment.tracing import Untraceable
-from grader.judge.replay import replay
+from grader.judge.replay import multiplies_by, replay
 from grader.sandbox.outcome import Outcome, clean
 
 ABSOLUTE = 1e-6  # some true gradients are zero
@@ -45,6 +45,7 @@ class Comparison:
     observed: Any  # None, text, or an array: in the expected shape wherever that is possible
     ok: bool
     passes: list[float] = field(default_factory=list)  # of work: its own, then the baseline's
+    work_limit: float = 0
 
     @property
     def aligned(self) -> bool:
@@ -62,13 +63,6 @@ class Comparison:
     @cached_property
     def error(self) -> float:
         return relative_error(self.observed, self.expected.value) if self.aligned else math.inf
-
-    @property
-    def work_limit(self) -> float:
-        under, ratio = self.expected.limits
-        baseline = self.passes[1] if len(self.passes) > 1 else 0
-        # A padded baseline proves nothing, so it stretches the limit only so far.
-        return float(min(max(under, baseline / ratio), under * ratio))
 
     @property
     def near(self) -> bool:
@@ -156,9 +150,12 @@ def _compare_work(name: str, expected: Expectation, seen: Any) -> Comparison:
         except Untraceable as reason:
             if not passes:
                 return Comparison(name, expected, clean(str(reason), 200), False)
-    comparison = Comparison(name, expected, None, False, passes)
-    comparison.ok = passes[0] < comparison.work_limit
-    return comparison
+    under, ratio, *factors = expected.limits
+    # A padded baseline proves nothing, so it stretches the limit only so far.
+    limit = min(passes[1] / ratio if len(passes) > 1 else 0, under * ratio)
+    if len(passes) == 1 or not multiplies_by(seen["traces"][0], factors):
+        limit = max(limit, under)
+    return Comparison(name, expected, None, passes[0] < limit, passes, limit)
 
 
 def _passes(trace: Any, expected: Expectation) -> float:

@@ -171,7 +171,8 @@ class LiveKey(Key):
 
     def record(self) -> dict[str, bytes]:
         """The files that let `grader check` do without the reference."""
-        key = [wire.encode({"checks": _checks_digest(self.assignment)})]
+        made_from = {"checks": _checks_digest(self.assignment), "reference": self._reference.digest}
+        key = [wire.encode(made_from)]
         for check, values in self.expected.items():
             seen = {name: [e.role, e.value, e.limits] for name, e in values.items()}
             key.append(wire.encode({check: seen}))
@@ -206,7 +207,8 @@ class RecordedKey(Key):
         super().__init__(assignment, PUBLIC_SEED)
         path = assignment.folder / KEY
         header, *lines = path.read_bytes().splitlines() if path.exists() else [b"{}"]
-        if json.loads(header).get("checks") != _checks_digest(assignment):
+        self.made_from: dict[str, str] = json.loads(header)
+        if self.made_from.get("checks") != _checks_digest(assignment):
             raise GraderError(f"{path} is missing or out of date; staff can run `grader build`")
         for check, line in zip(self.checks, lines, strict=True):
             self._expect(check, {name: Seen(*s) for name, s in wire.decode(line)[check.id].items()})

@@ -5,6 +5,7 @@ is sized before it runs.
 """
 
 import math
+import operator
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -15,6 +16,7 @@ from grader.assignment.observe import Array
 from grader.assignment.tracing import DTYPES, MAX_COUNTED_STEPS, MAX_STEPS, Untraceable
 
 MAX_PASSES = 1000
+MAX_PICKED = 2_000_000  # elements that indexing with arrays could give
 VIEWS = {
     *("reshape", "transpose", "swapaxes", "moveaxis", "squeeze", "expand_dims", "ravel"),
     *("broadcast_to", "atleast_2d", "asarray", "asanyarray", "ascontiguousarray", "__getitem__"),
@@ -45,7 +47,7 @@ def replay(trace: Any, inputs: Sequence[Array]) -> tuple[list[Array], float]:
     results: list[Any] = [array.copy() for array in inputs]
     budget, counted = MAX_PASSES * unit, 0
     try:
-        steps, start = trace["steps"], trace["start"]
+        steps, start = list(trace["steps"]), operator.index(trace["start"])
         if len(steps) > min(MAX_STEPS, start) + MAX_COUNTED_STEPS:
             raise Untraceable("it makes too many separate numpy calls")
         for number, (name, written, keywords) in enumerate(steps):
@@ -74,14 +76,23 @@ def replay(trace: Any, inputs: Sequence[Array]) -> tuple[list[Array], float]:
     return outputs, counted / unit
 
 
+def multiplies_by(trace: Any, factors: Sequence[float]) -> bool:
+    """Whether the counted steps of a trace that replays use one of these constant factors."""
+    return any(
+        name in ("multiply", "divide") and type(value) in (int, float) and abs(value) in factors
+        for name, written, _ in trace["steps"][trace["start"] :]
+        for value in written
+    )
+
+
 def _read(value: Any, results: list[Any], text: bool = False) -> Any:
     match value:
         case {"result": int(number)}:
             return results[number]
         case {"tuple": list(items)} | {"list": list(items)} if len(items) <= 8:
             read = [_read(item, results) for item in items]
-            if len(_leaves(read, np.ndarray)) > 1 or len(_leaves(read, int, float)) > 8:
-                raise Untraceable("it indexes with arrays or joins them")
+            if len(_leaves(read, object)) > 8:
+                raise Untraceable("it passes numpy a long list")
             return tuple(read) if "tuple" in value else read
         case {"slice": list(items)}:
             return slice(*(_read(item, results) for item in items))
@@ -111,8 +122,9 @@ def _look_up(name: str, args: list[Any], kwargs: dict[str, Any]) -> tuple[Callab
     elif isinstance(ufunc, np.ufunc) and not ufunc.signature and method in ("", "reduce"):
         return getattr(ufunc, method or "__call__"), size if method else _broadcast(operands)
     elif bare == "__getitem__" or bare == "__setitem__":
-        if _leaves(args[1:2], np.ndarray):
-            raise Untraceable("it indexes with arrays")
+        picks = [np.asarray(i) for i in (args[1] if type(args[1]) is tuple else args[1:2])]
+        if _broadcast(picks) * np.size(args[0]) > MAX_PICKED:
+            raise Untraceable("it indexes with large arrays")
         touched = size if bare == "__setitem__" else 0
     elif bare in VIEWS:
         touched = 0

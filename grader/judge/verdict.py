@@ -84,6 +84,7 @@ class PartJudge:
                     why := self._excuse(ruling, finding)
                 ):
                     ruling.status, ruling.message = "passed", why
+            self._name_mistakes(finding)
             self._require_substance(finding)
             self._cap(finding)
             self._sum_up()
@@ -112,11 +113,16 @@ class PartJudge:
         if self.rulings[self.part.checks[0]].status == "unimplemented" or not checks:
             return Finding([], {})
         inherited = {mistake for verdict in self.upstream for mistake in verdict.mistakes}
-        finding = diagnose(self.part, checks, self.key, inherited)
+        return diagnose(self.part, checks, self.key, inherited)
+
+    def _name_mistakes(self, finding: Finding) -> None:
+        charged = [r.compared for r in self.rulings.values() if r.status in ("failed", "crashed")]
+        if not charged:
+            return
         self.verdict.mistakes = list(finding.mistakes)
-        unexplained = [
-            compared for compared in checks if compared.check.name not in finding.explained
-        ]
+        unexplained = [c for c in charged if c.check.name not in finding.explained]
+        if finding.mistakes:
+            unexplained = [c for c in unexplained if self.key.fingerprinted(c.check)]
         own, needed = (
             "\n".join(self.sources.get(name, "") for part in parts for name in part.functions)
             for parts in ([self.part], self.part.needs)
@@ -125,7 +131,6 @@ class PartJudge:
             applies = mistake.sign and self.part.name in mistake.parts and not self.unsound
             if applies and DETECTORS[mistake.sign](unexplained, own, needed):
                 self.verdict.mistakes.append(mistake.id)
-        return finding
 
     def _excuse(self, ruling: Ruling, finding: Finding) -> str:
         """Why a check that went wrong keeps its points."""
@@ -187,11 +192,15 @@ class PartJudge:
             return
         statuses = [ruling.status for ruling in open_rulings]
         unwritten = any(self.key.mistakes[mistake].unwritten for mistake in verdict.mistakes)
+        unwritten |= any(
+            other.status == "unimplemented" and other.part.functions == self.part.functions
+            for other in (self.earlier[need.name] for need in self.part.needs)
+        )
         if unwritten or (not verdict.score and statuses[0] == "unimplemented"):
             verdict.status = "unimplemented"
             for ruling in self.rulings.values():
                 ruling.status, ruling.refund = "unimplemented", 0
-            verdict.message = open_rulings[0].message
+            verdict.message = open_rulings[0].message if statuses[0] == "unimplemented" else ""
             return
         rest: Status = "failed" if "unimplemented" in statuses else "blocked"
         verdict.status = next((status for status in _SEVERITY if status in statuses), rest)

@@ -9,6 +9,8 @@ from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 
+import landlockpy
+import seccompy
 from landlockpy import AccessFS, AccessNet, Ruleset
 from seccompy import Action, ArgCmp, CmpOp, Filter
 from seccompy.syscalls import syscall_nr
@@ -46,6 +48,8 @@ class Walls:
 
     def __init__(self, confinement: Confinement, imports: Iterable[str]) -> None:
         self.confinement = confinement
+        # Asking also makes each binding find libc, which it could not do once confined.
+        self.has_landlock, self.has_seccomp = landlockpy.supported(), seccompy.supported()
         self.roots = [(str(root), _rights(root)) for root in readable_roots(imports)]
         self.filter = Filter(default=Action.ERRNO | errno.EPERM)
         for name in _SYSCALLS.split():
@@ -67,6 +71,8 @@ class Walls:
             os.setgid(NOBODY)
             os.setuid(NOBODY)
             return
+        if not self.has_landlock:
+            raise OSError("this kernel has no Landlock, or it is switched off")
         own = [(own_folder, _rights(Path(own_folder)))] if own_folder else []
         with Ruleset(handled_fs=_HANDLED, handled_net=AccessNet.NONE, best_effort=False) as rules:
             for path, rights in self.roots + own:
@@ -74,6 +80,8 @@ class Walls:
             rules.restrict()
 
     def restrict_calls(self) -> None:
+        if not self.has_seccomp:
+            raise OSError("this kernel has no seccomp filters")
         self.filter.load()
 
 

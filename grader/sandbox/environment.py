@@ -7,6 +7,11 @@ ONE_THREAD = {
     "MKL_NUM_THREADS": "1",
     "VECLIB_MAXIMUM_THREADS": "1",
 }
-FIXED = {**ONE_THREAD, "PYTHONHASHSEED": "0", "PYTHONUTF8": "1"}
+FIXED = {
+    **ONE_THREAD,
+    "PYTHONHASHSEED": "0",
+    "PYTHONUTF8": "1",
+    "MALLOC_TRIM_THRESHOLD_": "8000000",  # else timings mostly show glibc returning memory
+}
 # Without these, Python or numpy fails to start on some installations.
 PASSED_ON = ("LD_LIBRARY_PATH", "SYSTEMROOT", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")

@@ -1,0 +1,122 @@
+"""Proves an assignment sound, or says how it is not."""
+
+from collections.abc import Callable, Iterator, Mapping
+
+from grader.assignment.mistakes import Form
+from grader.assignment.public import Assignment, read_text
+from grader.assignment.reference import Reference
+from grader.authoring.build import starter_files
+from grader.errors import GraderError
+from grader.intake.submission import Source, Submission
+from grader.judge.key import LiveKey, RecordedKey
+from grader.judge.result import Result
+from grader.pipeline import Pipeline
+
+TELLTALE_LENGTH = 20  # a shorter line of the solution could stand anywhere by chance
+
+
+def as_submission(sources: Mapping[str, str]) -> Submission:
+    return Submission("verify", {file: Source(text, file) for file, text in sources.items()})
+
+
+def _failures(result: Result) -> str:
+    return "; ".join(
+        f"{name}.{check['name']} ({' '.join([check['message'], *check['readings'][:1]])})"
+        for name, part in result["parts"].items()
+        for check in part["checks"]
+        if check["status"] != "passed"
+    )
+
+
+class Verifier:
+    """Each proof yields what is unsound, and nothing if all is well."""
+
+    def __init__(self, assignment: Assignment, reference: Reference, seeds: int) -> None:
+        self.assignment, self.reference, self.seeds = assignment, reference, seeds
+
+    def proofs(self) -> dict[str, Callable[[], Iterator[str]]]:
+        mistakes, forms = len(self.reference.mistakes), len(self.reference.forms)
+        return {
+            "the starter and the key are current": self.current,
+            "nothing public holds a line of the solution": self.nothing_leaks,
+            f"the reference gets full marks on {self.seeds} seeds, the starter none": self.extremes,
+            f"{mistakes} mistakes in {forms} forms lose points and are told apart": self.mistakes,
+        }
+
+    def _pipeline(self) -> Pipeline:
+        return Pipeline.for_grading(self.assignment, self.reference, 0, "none")  # all our own code
+
+    def current(self) -> Iterator[str]:
+        for file, text in starter_files(self.assignment, self.reference).items():
+            path = self.assignment.folder / "starter" / file
+            if not path.exists() or read_text(path) != text:
+                yield f"starter/{file} is out of date: run `grader build`"
+        if RecordedKey(self.assignment).made_from["reference"] != self.reference.digest:
+            yield "the key was recorded from another reference: run `grader build`"
+
+    def nothing_leaks(self) -> Iterator[str]:
+        starter = starter_files(self.assignment, self.reference)
+        given = {
+            line.strip() for file in self.reference.solution for line in starter[file].split("\n")
+        }
+        lines = {
+            line.strip() for text in self.reference.solution.values() for line in text.split("\n")
+        }
+        secret = [line for line in sorted(lines - given) if len(line) >= TELLTALE_LENGTH]
+        for path in sorted(self.assignment.folder.rglob("*")):
+            if path.is_file() and path.suffix != ".pyc":
+                content = path.read_bytes().replace(b'\\"', b'"')
+                name = path.relative_to(self.assignment.folder)
+                yield from (f"{name} holds `{line}`" for line in secret if line.encode() in content)
+
+    def extremes(self) -> Iterator[str]:
+        solution = as_submission(self.reference.solution)
+        with Pipeline.for_checking(self.assignment) as pipeline:
+            if failures := _failures(pipeline.grade(solution)):
+                yield f"against the recorded key, the reference fails {failures}"
+        with self._pipeline() as pipeline:
+            blank = pipeline.grade(as_submission(self.assignment.starter))
+            for name, part in blank["parts"].items():
+                if part["score"]:
+                    yield f"the untouched starter earns {part['score']:g} in {name}"
+            for seed in range(self.seeds):
+                pipeline.key = LiveKey(pipeline.assignment, self.reference, seed)
+                if failures := _failures(pipeline.grade(solution)):
+                    yield f"with seed {seed}, the reference fails {failures}"
+
+    def mistakes(self) -> Iterator[str]:
+        with self._pipeline() as grading, Pipeline.for_checking(self.assignment) as checking:
+            for form in self.reference.forms:
+                try:
+                    submission = as_submission(self.reference.sources([form], self.assignment))
+                    yield from self._told_apart(form, grading.grade(submission), "grade")
+                    own = checking.grade(submission, [form.part])
+                    if own["score"] != own["max_score"]:  # else only a staff check sees it
+                        yield from self._told_apart(form, own, "check")
+                except GraderError as error:
+                    yield str(error)
+
+    def _told_apart(self, form: Form, result: Result, command: str) -> Iterator[str]:
+        part, named = result["parts"][form.part], sorted(result["diagnoses"])
+        if len(form.alike) > 1:  # it may have borrowed another function, and that one's speed
+            named = part["mistakes"]
+        label = f"{form.mistake} in {form.part} (`{form.edits[0].new[:40]}`)"
+        if part["score"] == part["max_score"]:
+            yield f"{label} keeps full marks"
+        elif named != [form.mistake]:
+            yield f"`grader {command}` takes {label} for {' and '.join(named) or 'no known mistake'}"
+
+
+def verify(assignment: Assignment, reference: Reference, seeds: int) -> bool:
+    """Prints each proof's outcome."""
+    sound = True
+    for claim, proof in Verifier(assignment, reference, seeds).proofs().items():
+        try:
+            problems = list(dict.fromkeys(proof()))
+        except GraderError as error:
+            problems = [str(error)]
+        print(f"{'UNSOUND' if problems else 'ok':8}{claim}", flush=True)
+        for problem in problems:
+            print(f"        - {problem}")
+        sound &= not problems
+    return sound
