@@ -23,7 +23,10 @@ def read_cells(file: File) -> list[Cell]:
 
 
 def parse_cells(data: bytes) -> list[Cell]:
-    notebook = json.loads(data)
+    try:
+        notebook = json.loads(data)
+    except ValueError as error:
+        raise Unreadable(f"is {'damaged' if data else 'empty'}: {error}") from None
     if isinstance(notebook, dict) and "worksheets" in notebook:
         import nbformat  # slow to import, so kept for the old format
 

@@ -24,6 +24,7 @@ MAX_FOLDER_DEPTH = 100
 MAX_ZIP_DEPTH = 3
 MAX_ZIPS = 100
 MAX_ZIP_LIST = 32 * MB
+MAX_ZIP_RATIO = 100  # of a zip in a zip, which should hardly shrink at all
 MAX_READ = 512 * MB
 MAX_SOURCE = 1 * MB
 _WANTED = (".py", ".ipynb", ".py.txt", ".ipynb.txt", ".ipynb.json", "timestamp.txt")
@@ -135,6 +136,9 @@ class Listing:
 
     def unzip(self, file: File) -> dict[str, Node]:
         node = file.node
+        info = None if isinstance(node, OnDisk) else node.info
+        if info and info.file_size > max(10 * MB, MAX_ZIP_RATIO * info.compress_size):
+            raise Unreadable(f"{file.origin} unpacks to over {MAX_ZIP_RATIO} times its size")
         data = b"" if isinstance(node, OnDisk) else file.read(MAX_READ)
         with reading(file.origin):
             raw = node.open() if isinstance(node, OnDisk) else io.BytesIO(data)

@@ -15,6 +15,7 @@ from grader.intake.statements import Statement, statements
 from grader.intake.storage import MB, Unreadable
 from grader.intake.submission import Source, Submission
 
+MAX_LINES = 20_000
 _CELL_MAGIC = re.compile(r"(?:[ \t]*(?:#.*)?\n)*+%%(\w+)(.*)")
 _HOLDS_PYTHON = ("writefile", "file", "time", "capture", "prun")
 Bindings = dict[str, list[tuple[int, Statement]]]  # by name: (cell, statement) that make it
@@ -44,8 +45,10 @@ def add_code(
     cells: list[Cell], origin: str, assignment: Assignment, submission: Submission
 ) -> None:
     """The notebook supplies what the .py files leave unwritten, and overrides nothing else."""
-    if sum(len(cell.text) for cell in cells if cell.is_code) > MAX_SOURCE:
-        raise Unreadable(f"{origin} holds more code than the limit of {MAX_SOURCE // MB} MB")
+    code = "\n".join(cell.text for cell in cells if cell.is_code)
+    if len(code) > MAX_SOURCE or code.count("\n") > MAX_LINES:
+        limit = f"{MAX_LINES:,} lines or {MAX_SOURCE // MB} MB"
+        raise Unreadable(f"{origin} holds more code than the limit of {limit}")
     modules = {path.rpartition("/")[2][:-3] for path in assignment.starter}
     stubs = {n: s for text in assignment.starter.values() for n, s in _bound(text).items()}
     bindings: Bindings = {}

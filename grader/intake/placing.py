@@ -99,6 +99,8 @@ def choose(files: list[File], assignment: Assignment, submission: Submission) ->
                 f"{listed(c.file for c in options)}; keep only the one to grade"
             )
         chosen.append(best)
+        if not text.strip():
+            submission.warn(f"{best.file.origin} is empty.")
         others = [c for c in found if c.path == path and c is not best and not _holds(c.file, text)]
         if others:
             doubt = any(not c.in_place and touched(c) for c in others)

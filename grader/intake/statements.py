@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 _DEFINITION = re.compile(r"(?:@.*\n)*(?:async +)?(?:def|class) +(\w+)")
-_MAGIC = re.compile(r"(\s*)(?:[\w, ]+=\s*)?[%!]")
+_MAGIC = re.compile(r"(\s*+)(?:[\w, ]++=\s*+)?[%!]")
 # A string or comment to pass over, or (the group) the start of a line in the first column.
 _TOP_LEVEL = re.compile(
     r"""("{3}|'{3})(?:(?!\1|\ndef |\nclass ).)*\1?|#[^\n]*|\\\n|(\n)(?=[^\s#)\]}])""", re.S
