@@ -58,6 +58,7 @@ SAME_WORK = {
     "same twice": under("a", WORK) | under("b", WORK),
     "beside an untouched handout": under("a", ASSIGNMENT.starter | BESIDE) | under("b", WORK),
     "an older zip beside it": under("a", WORK) | {"submission.zip": zipped(OTHER | BESIDE)},
+    "zipped beside an untouched handout": ASSIGNMENT.starter | {"a.zip": zipped(WORK)},
     "a copy beside it": WORK | {"cs231n/layers copy.py": "old"},
     "otter attempts": {
         "hw_2026_10_01T09_00_00_000001.zip": zipped(OTHER),
@@ -94,6 +95,11 @@ def test_rivals_are_named_and_none_is_guessed(read, names):
 def test_the_folder_pointed_at_wins_over_a_backup_inside_it(tmp_path):
     write(tmp_path, WORK | BESIDE | under("backup", OTHER | BESIDE))
     assert texts(read_path(tmp_path, ASSIGNMENT)) == WORK
+
+
+def test_checking_never_falls_back_on_a_zip_packed_earlier(tmp_path):
+    write(tmp_path, ASSIGNMENT.starter | {"submission.zip": zipped(WORK)})
+    assert texts(read_path(tmp_path, ASSIGNMENT, answers=False)) == ASSIGNMENT.starter
 
 
 def test_no_code_is_a_problem_that_says_what_came(read):

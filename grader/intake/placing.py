@@ -64,6 +64,15 @@ def _holds(file: File, text: str) -> bool:
     return False
 
 
+def lacks_work(files: list[File], assignment: Assignment, stubs_will_do: bool) -> bool:
+    """Stubs will do for `grader check`, which must not fall back on a zip packed earlier."""
+    found = candidates(files, assignment.manifest.files)
+    if len({c.path for c in found}) < len(assignment.manifest.files):
+        return True
+    starter = assignment.starter
+    return not stubs_will_do and all(_holds(c.file, starter.get(c.path, "")) for c in found)
+
+
 def choose(files: list[File], assignment: Assignment, submission: Submission) -> list[Candidate]:
     """At most one file for each of the manifest's, or an error that names the rivals."""
     manifest = assignment.manifest

@@ -8,7 +8,7 @@ from grader.assignment.public import Assignment
 from grader.intake.entry import Entry, class_folder, iso_time
 from grader.intake.listing import File, Listing, plain_name
 from grader.intake.notebook import read_notebook
-from grader.intake.placing import choose, helpers, listed
+from grader.intake.placing import choose, helpers, lacks_work, listed
 from grader.intake.progress import not_begun
 from grader.intake.storage import MB, Node, OnDisk, Unreadable, printable, reading
 from grader.intake.submission import Source, Submission
@@ -89,8 +89,7 @@ def _read(
     listing.add(items)
 
     # A zip beside the code is data or an older copy, so it is opened only for what is missing.
-    needed = {plain_name(path.rpartition("/")[2]) for path in manifest.files}
-    while listing.zips and needed - {file.plain_name for file in listing.files}:
+    while listing.zips and lacks_work(listing.files, assignment, stubs_will_do=not answers):
         listing.open_zips()
     chosen = choose(listing.files, assignment, submission)
     submission.sources = {c.path: Source(c.file.text, c.file.origin) for c in chosen}
