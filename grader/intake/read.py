@@ -6,7 +6,7 @@ from pathlib import Path
 
 from grader.assignment.public import Assignment
 from grader.intake.entry import Entry, class_folder, iso_time
-from grader.intake.listing import File, Listing, plain_name
+from grader.intake.listing import File, Listing
 from grader.intake.notebook import read_notebook
 from grader.intake.placing import choose, helpers, lacks_work, listed
 from grader.intake.progress import not_begun
