@@ -54,7 +54,7 @@ def read_text(path: Path) -> str:
 
 def find_assignment(name_or_path: str | Path | None = None) -> Assignment:
     """By path, else by name in ./assignments, else among those that ship with grader."""
-    wanted = str(name_or_path or DEFAULT_ASSIGNMENT)
+    wanted = str(name_or_path or _unnamed())
     for folder in (Path(wanted), Path("assignments", wanted), BUILT_IN / wanted):
         if (folder / MANIFEST).is_file():
             return _read(folder.resolve())
@@ -62,6 +62,17 @@ def find_assignment(name_or_path: str | Path | None = None) -> Assignment:
     raise GraderError(
         f"there is no assignment {wanted!r}: pass a folder that holds {MANIFEST}, or one of {names}"
     )
+
+
+def _unnamed() -> Path | str:
+    """A course folder's only assignment. Among several, guessing could grade the wrong one."""
+    own = sorted(path.parent for path in Path("assignments").glob(f"*/{MANIFEST}"))
+    names = [folder.name for folder in own]
+    if not own or DEFAULT_ASSIGNMENT in names:
+        return DEFAULT_ASSIGNMENT
+    if len(own) > 1:
+        raise GraderError(f"this course has {', '.join(names)}: choose with --assignment NAME")
+    return own[0]
 
 
 def _read(folder: Path) -> Assignment:
