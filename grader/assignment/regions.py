@@ -1,5 +1,6 @@
 """Solution regions and definitions, found by text so that broken code has them too."""
 
+import ast
 import re
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ _MARKER = re.compile(r"#.*?\b(?:(START|END) OF YOUR CODE|(BEGIN|END) SOLUTION)\b
 _ONE_LINE = re.compile(r"\S.*#\s*SOLUTION( NO PROMPT)?\s*$")
 _SUSPECT = re.compile(
     r"#[^a-z]*((begin|start|end)[\W_]*(of[\W_]*)?(your[\W_]*code|solution|hidden[\W_]*tests)"
-    r"|solution[^a-z]*$)",
+    r"|solution[^a-z]*$)|(?-i:\b(BEGIN|END) (SOLUTION|HIDDEN TESTS)\b)",
     re.IGNORECASE,
 )
 _ASSIGNMENT = re.compile(r"[\w.,\s\[\]]+?\s*=(?!=)")
@@ -57,10 +58,16 @@ def regions(text: str, first_line: int = 1) -> list[tuple[int, int]]:
     return found
 
 
+def solution_lines(source: str) -> set[int]:
+    """The lines that a starter leaves out."""
+    single = {n for n, line in enumerate(source.split("\n"), 1) if _ONE_LINE.search(line)}
+    return single.union(*(range(first, last + 1) for first, last in regions(source)))
+
+
 def strip_solution(source: str, file: str) -> str:
     """The starter made from a solution. Any doubt about a marker is an error."""
     kept: list[str] = []
-    opened = None
+    opened, prompted = None, True
     for number, line in enumerate(source.split("\n"), 1):
         opens, indent = _opens(line), line[: len(line) - len(line.lstrip())]
         one_line = _ONE_LINE.search(line)
@@ -71,7 +78,8 @@ def strip_solution(source: str, file: str) -> str:
             raise GraderError(f"{file}:{number}: unbalanced marker: {problem}")
         if opens is not None:
             opened = number if opens else None
-            if "NO PROMPT" not in line:
+            prompted = "NO PROMPT" not in line if opens else prompted
+            if prompted:
                 kept += [line, "", f"{indent}pass", ""] if opens else [line]
             elif opens:
                 kept.append(f"{indent}pass")
@@ -82,4 +90,14 @@ def strip_solution(source: str, file: str) -> str:
             kept.append(line)
     if opened is not None:
         raise GraderError(f"{file}:{opened}: unbalanced marker: this region never ends")
-    return "\n".join(kept)
+    starter = "\n".join(kept)
+    _require_python(source, file, "this is not valid Python")
+    _require_python(starter, f"the starter of {file}", "a marker cuts through a statement")
+    return starter
+
+
+def _require_python(source: str, file: str, problem: str) -> None:
+    try:
+        ast.parse(source)
+    except SyntaxError as error:
+        raise GraderError(f"{file}:{error.lineno}: {problem} ({error.msg})") from None
