@@ -155,6 +155,15 @@ def test_an_unwritten_part_says_where_to_start(visit):
     assert "not implemented yet. Start with forward" in card
 
 
+def test_a_failed_check_shows_its_right_values_after_the_wrong(visit):
+    result = made_result()
+    timing = {"name": "time", "ok": True, "expected": "any", "observed": "1.3 times faster"}
+    result["parts"][result["fix_first"]]["checks"][0]["values"].insert(0, timing)
+    rows = visit(student_report(result, MANIFEST)).locator(".values").first.locator("tr")
+    _, wrong, right = rows.all_inner_texts()
+    assert "✗" in wrong and "✗" not in right and "1.3 times faster" in right
+
+
 def test_passing_detail_folds_opens_by_keyboard_and_prints(visit):
     page = visit(student_report(made_result(wrong=0), MANIFEST))
     expect(page.locator(".check:visible")).to_have_count(0)

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from grader.judge.result import KIND_WORDS, STATUS_WORDS, Kind, Status, ValueResult
 
 _BACKTICKED = re.compile(r"`([^`\n]+)`")
-_MOST_WRONG, _MOST_RIGHT = 8, 4  # rows
+_USUAL_ROWS, _MOST_ROWS = 4, 8
 
 
 def clip(text: str, limit: int) -> str:
@@ -42,18 +42,18 @@ def check_heading(status: Status, title: str, kind: Kind, score: float, most: fl
 
 
 def compare(values: list[ValueResult]) -> Markup:
-    """Expected beside observed, for what is wrong if anything is. The rest is only named."""
+    """Expected beside observed, the wrong ones first. Of many, the rest are only named."""
     if not values:
         return Markup()
     wrong = [value for value in values if not value["ok"]]
     right = [value for value in values if value["ok"]]
-    shown = wrong[:_MOST_WRONG] or right[:_MOST_RIGHT]
+    room = max(_USUAL_ROWS - len(wrong), 0)
     table = "<table class=values><tr><td><th>expected<th>yours" + "".join(
-        f"<tr><th>{escape(v['name'])}<td>{escape(v['expected'])}<td>{escape(v['observed'])}"
-        for v in shown
+        f"<tr><th>{escape(value['name'])} {'' if value['ok'] else sign('failed')}"
+        f"<td>{escape(value['expected'])}<td>{escape(value['observed'])}"
+        for value in wrong[:_MOST_ROWS] + right[:room]
     )
-    unshown = {"Also wrong": wrong[_MOST_WRONG:], "Right": right if wrong else []}
-    unshown["Also right"] = [] if wrong else right[_MOST_RIGHT:]
+    unshown = {"Also wrong": wrong[_MOST_ROWS:], "Also right" if room else "Right": right[room:]}
     names = "".join(
         f"<p class=label>{label}: {escape(', '.join(value['name'] for value in rest))}</p>"
         for label, rest in unshown.items()
