@@ -70,6 +70,9 @@ class Walls:
             os.setgroups([])
             os.setgid(NOBODY)
             os.setuid(NOBODY)
+            for path, _ in self.roots:  # else an honest import would fail, and cost points
+                if not os.access(path, os.R_OK):
+                    raise OSError(f"the user nobody cannot read {path}, which is part of Python")
             return
         if not self.has_landlock:
             raise OSError("this kernel has no Landlock, or it is switched off")
