@@ -37,8 +37,9 @@ class Part:
     functions: the functions or classes that the student writes for it.
     needs:     parts that it cannot run without. Their mistakes are not charged again here.
     follows:   other parts whose mistakes are not charged again here.
-    over:      parts and given functions that it only calls. If it fails over the student's
-               own, it is tried again over right ones.
+    over:      parts and other functions that it only calls. If it fails over the student's
+               own, it is tried again over right ones: the starter's if they are given, else
+               the reference's, such as those that students bring from an earlier assignment.
     """
 
     name: str

@@ -5,6 +5,7 @@ from typing import Any
 
 from grader.assignment.parts import Check
 from grader.assignment.public import Assignment
+from grader.intake.progress import stubs
 from grader.intake.submission import Submission
 from grader.sandbox.link import Link, Stopped
 from grader.sandbox.loader import Code
@@ -43,8 +44,10 @@ class Session:
     ) -> list[Outcome]:
         """Run some checks of one part; with `stand_ins`, over right versions of what it calls."""
         part = checks[0].part
-        given = [name for name in part.over if isinstance(name, str)] if stand_ins else []
-        served = [name for p in part.beneath for name in p.functions] if reference else []
+        named = [name for name in part.over if isinstance(name, str)] if stand_ins else []
+        given = [name for name in named if name not in stubs(self._assignment)]
+        secret = [name for name in named if name not in given]
+        served = [n for p in part.beneath for n in p.functions] + secret if reference else []
         service = Service(reference, served) if reference else None
         link = self.connect()
         for name in part.functions:
