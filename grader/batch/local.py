@@ -63,12 +63,12 @@ def local_workers(batch: Batch, jobs: int) -> Iterator[Submit]:
 
 
 def _start() -> subprocess.Popen[bytes]:
-    # -P, because the working folder may be the download, with a student's random.py in it.
+    # Our own import path and no more: the working folder may hold a student's random.py.
     return subprocess.Popen(
         [sys.executable, "-P", "-m", __name__],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        env=os.environ | ONE_THREAD,
+        env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
         start_new_session=True,  # Ctrl-C is for the parent to handle
     )
 

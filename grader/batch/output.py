@@ -108,6 +108,6 @@ class Output:
                 )
             yield result
 
-    def store(self, result: Result, report: str) -> None:
-        write_atomically(self.results / f"{result['student']}.json", json.dumps(result))
-        write_atomically(self.report(result["student"]), report)
+    def store(self, student: str, result: bytes, report: bytes) -> None:
+        write_atomically(self.results / f"{student}.json", result)
+        write_atomically(self.report(student), report)

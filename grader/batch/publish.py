@@ -18,10 +18,11 @@ from grader.judge.result import Result
 OUTDATED = "Not in the last download, so graded with earlier checks, reference, seed or grader."
 
 
-def render_report(result: Result, manifest: Manifest, standing: Standing) -> str:
+def render_report(result: Result, manifest: Manifest, standing: Standing) -> bytes:
     from grader.report.html import student_report
 
-    return student_report(result, manifest, standing) + _footer(result, manifest, standing)
+    page = student_report(result, manifest, standing) + _footer(result, manifest, standing)
+    return page.encode(errors="backslashreplace")
 
 
 def _footer(result: Result, manifest: Manifest, standing: Standing) -> str:

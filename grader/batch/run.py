@@ -1,5 +1,6 @@
 """`grader grade`: find the submissions, grade those that changed, publish."""
 
+import json
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future
@@ -13,7 +14,7 @@ from grader.assignment.public import Assignment, read_text
 from grader.assignment.reference import Reference
 from grader.batch.changes import describe_change
 from grader.batch.cluster import IN_FLIGHT, cluster_workers
-from grader.batch.digests import FAILED, digest, grader_digest, stamp
+from grader.batch.digests import digest, grader_digest, stamp
 from grader.batch.local import Submit, cores, local_workers
 from grader.batch.output import Output
 from grader.batch.progress import Progress
@@ -21,6 +22,7 @@ from grader.batch.publish import publish, read_marks, read_roster
 from grader.batch.worker import Batch, Graded, Task
 from grader.errors import GraderError
 from grader.gradebook.grades import listed
+from grader.gradebook.marks import Marks
 from grader.intake.download import find_entries
 from grader.judge.result import Confinement
 
@@ -116,19 +118,9 @@ def _grade_changed(
             if graded is None:
                 summary.unchanged += 1
                 continue
-            if not settings.unfinished:
-                settings.unfinished = True
-                output.save_settings()
-            student = graded.result["student"]
-            old = output.load(student)
-            if old and (change := describe_change(old, graded.result, marks.get(student, {}))):
-                summary.changes.append(change)
-                with output.changes.open("a", encoding="utf-8", errors="backslashreplace") as log:
-                    print(time.strftime("%Y-%m-%d %H:%M"), change, file=log)
-            output.store(*graded)
-            failed = graded.result["digests"]["grader"] == FAILED
-            summary.failed += failed
-            summary.graded += not failed
+            summary.changes += _store(output, graded, marks.get(graded.student, {}))
+            summary.failed += graded.failed
+            summary.graded += not graded.failed
 
     settings.digests, settings.strays, settings.unfinished = batch.digests, found.strays, False
     output.save_settings()
@@ -137,6 +129,20 @@ def _grade_changed(
     summary.notes = grades.summary() + listed("not in this download, so kept as they were", kept)
     summary.notes += listed("files that belong to nobody", found.strays)
     return summary
+
+
+def _store(output: Output, graded: Graded, marks: Marks) -> list[str]:
+    """Returns the change of score, if any. It is logged first, so that no interruption hides it."""
+    if not output.settings.unfinished:
+        output.settings.unfinished = True
+        output.save_settings()
+    old = output.load(graded.student)
+    change = describe_change(old, json.loads(graded.result), marks) if old else ""
+    if change:
+        with output.changes.open("a", encoding="utf-8", errors="backslashreplace") as log:
+            print(time.strftime("%Y-%m-%d %H:%M"), change, file=log)
+    output.store(graded.student, graded.result, graded.report)
+    return [change] if change else []
 
 
 def _as_finished(submit: Submit, tasks: Iterable[Task], window: int) -> Iterator[Graded | None]:

@@ -1,5 +1,6 @@
 """What happens to one submission, whether on this machine or on a cluster."""
 
+import json
 import traceback
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -45,8 +46,12 @@ class Task:
 
 
 class Graded(NamedTuple):
-    result: Result
-    report: str
+    """Ready to be written, so that the one process that writes has little else to do."""
+
+    student: str
+    failed: bool
+    result: bytes
+    report: bytes
 
 
 def read(batch: Batch, task: Task) -> Task | Graded | None:
@@ -113,4 +118,6 @@ def _finish(batch: Batch, task: Task, result: Result, digests: Digests) -> Grade
     result["digests"] = digests
     manifest = batch.assignment.manifest
     standing = standing_of(result, manifest, batch.policy, task.marks)
-    return Graded(result, render_report(result, manifest, standing))
+    report = render_report(result, manifest, standing)
+    failed = digests["grader"] == FAILED
+    return Graded(result["student"], failed, json.dumps(result).encode(), report)
