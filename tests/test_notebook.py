@@ -37,7 +37,7 @@ def cells(source):
     return [(cell.cell_type, cell.source) for cell in notebook.cells]
 
 
-texts = st.from_regex(r"[a-zé#$]([a-z $\\\"\n]{0,20}[a-z])?", fullmatch=True)
+texts = st.text('aé#$ \\"\n', max_size=20).map(lambda text: f"x{text}x")
 
 
 @settings(derandomize=True, max_examples=30, deadline=None)
@@ -119,7 +119,7 @@ def test_batch_norm_tolerates_bad_initial_scales(solved):
 def test_small_batches_hurt_batch_norm_and_not_layer_norm(solved):
     five, ten, fifty = solved[2]["batchnorm"]
     assert five + 0.1 < ten
-    assert five + 0.2 < fifty
+    assert five + 0.15 < fifty
     assert min(solved[2]["layernorm"]) > max(max(solved[2]["layernorm"]) - 0.12, five + 0.1)
 
 

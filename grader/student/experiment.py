@@ -46,7 +46,8 @@ def needs(*parts: str) -> Callable[[Experiment], Experiment]:
             except Exception as error:
                 print(f"The experiment stopped with {type(error).__name__}: {error}")
                 for frame in traceback.extract_tb(error.__traceback__):
-                    if (file := Path(frame.filename)).is_relative_to(handout):
+                    file = Path(frame.filename).resolve()
+                    if frame.line and handout in file.parents and "site-packages" not in file.parts:
                         print(f"  {file.relative_to(handout)}:{frame.lineno}  {frame.line}")
                 return None
 
