@@ -66,8 +66,10 @@ def assert_holds_no_reference(path):
     lines |= set((ROOT / "reference/batchnorm/answers.toml").read_text().splitlines())
     secrets = [line.encode() for line in lines if len(line) > 40 and line not in given]
     assert len(secrets) > 20
+    whole = {file.read_bytes() for file in (ROOT / "reference").rglob("*") if file.is_file()}
     for name, content in contents(path):
-        assert not {"reference", "__pycache__"} & set(name.split("/")), name
+        assert "__pycache__" not in name
+        assert not content or content not in whole, name
         assert not [line for line in secrets if line in content], name
 
 
