@@ -11,6 +11,7 @@ from grader.assignment.manifest import Table
 from grader.assignment.public import Assignment, read_text
 from grader.assignment.reference import Reference
 from grader.assignment.regions import solution_lines
+from grader.authoring.folders import secret_folder
 from grader.authoring.verify import as_submission
 from grader.pipeline import Pipeline
 
@@ -147,9 +148,7 @@ def _survives(mutant: Mutant, reference: Reference, pipeline: Pipeline) -> bool:
 
 def mutate(assignment: Assignment, reference: Reference) -> bool:
     """Prints the edits that keep full marks. True if each is on record as equivalent."""
-    name = assignment.manifest.name
-    own = reference.folder if (reference.folder / "solution").is_dir() else reference.folder / name
-    path = own / EQUIVALENT
+    path = secret_folder(assignment, reference) / EQUIVALENT
     record = Table.parse(read_text(path) if path.exists() else "", str(path), None)
     explained = {edit for edit in record.values if record.text(edit, wanted="the reason")}
     made = [mutant for item in reference.solution.items() for mutant in mutants(*item)]
