@@ -1,0 +1,55 @@
+"""Grades the one submission in Gradescope's container. The working folder is /autograder."""
+
+import json
+import secrets
+import sys
+from pathlib import Path
+
+import landlockpy
+
+from grader.assignment.public import find_assignment
+from grader.assignment.reference import read_reference
+from grader.authoring.verify import as_submission
+from grader.errors import GraderError
+from grader.files import write_atomically
+from grader.gradescope.results import gradescope_results
+from grader.intake.read import read_path
+from grader.judge.result import Confinement
+from grader.pipeline import Pipeline
+
+_OPEN = ("python", "submission")
+
+
+def _shut_out_others(root: Path) -> list[Path]:
+    """Closes all that students' code has no use for to other users, and returns it."""
+    closed = [path for path in root.iterdir() if path.name not in _OPEN and not path.is_symlink()]
+    for path in closed:
+        path.chmod(path.stat().st_mode & 0o700)
+    root.chmod(0o711)
+    return closed
+
+
+def run(root: Path, trial: bool) -> None:
+    """A `trial` grades the reference, so that a faulty image fails while it is built."""
+    hidden = _shut_out_others(root)
+    assignment = find_assignment(root / "source" / "assignment")
+    reference = read_reference(root / "source" / "reference", assignment)
+    if trial:
+        submission = as_submission(reference.solution)
+    else:
+        submission = read_path(root / "submission", assignment, answers=False)
+    confinement: Confinement = "landlock" if landlockpy.supported() else "user"
+    seed = secrets.randbits(128)  # students see expected values, and may submit again
+    with Pipeline.for_grading(assignment, reference, seed, confinement, hidden) as pipeline:
+        result = pipeline.grade(submission)
+    print(f"Score {result['score']}, seed {seed}, sandbox {confinement}")  # only staff see this
+    print(*result["attention"], sep="\n")
+    if not trial:
+        results = json.dumps(gradescope_results(result, assignment))
+        write_atomically(root / "results" / "results.json", results)
+    elif result["score"] != result["max_score"]:
+        raise GraderError("the reference does not get full marks in this image")
+
+
+if __name__ == "__main__":
+    run(Path.cwd(), "--trial" in sys.argv)
