@@ -15,8 +15,9 @@ from grader.intake.submission import Submission
 from grader.judge.assemble import fill, list_functions
 from grader.judge.compare import Compared, compare
 from grader.judge.key import Key, LiveKey, RecordedKey
+from grader.judge.marking import PartJudge
 from grader.judge.result import Confinement, Result, ungraded
-from grader.judge.verdict import PartJudge, Verdict
+from grader.judge.verdict import Verdict
 from grader.sandbox.outcome import Outcome
 from grader.sandbox.process import Launcher, launcher
 from grader.sandbox.session import Session

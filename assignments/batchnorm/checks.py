@@ -166,9 +166,10 @@ def other_momentum(code, rng):
 
 
 def in_test_mode(code, rng, **options):
-    planted = {"running_mean": signed(rng, 1, 3, 5), "running_var": rng.uniform(2, 6, 5)}
-    param = {"mode": "test", **planted, **options}
-    return {"out": output(code.batchnorm_forward, batch(rng), param), **state(param, *RUNNING)}
+    inputs = batch(rng)
+    param = {"mode": "test", **options, "running_var": rng.uniform(2, 6, 5)}
+    param["running_mean"] = inputs["x"][0] + signed(rng, 0.5, 1, 5)
+    return {"out": output(code.batchnorm_forward, inputs, param), **state(param, *RUNNING)}
 
 
 @bn_forward.check(3, "state")
@@ -344,7 +345,8 @@ fc_plain = Part("fc_plain", "The net, plain", ["FullyConnectedNet"], over=GIVEN)
 @fc_plain.check(1)
 def initialisation(code, rng):
     """Weights are normal with deviation weight_scale, and biases are zero."""
-    net = new_net(code, [40, 50], inputs=45, classes=48, weight_scale=0.05)
+    inputs, *hidden, classes = rng.randint(40, 70, 4).tolist()
+    net = new_net(code, hidden, inputs=inputs, classes=classes, weight_scale=0.05)
     seen = {"parameters": " ".join(sorted(net.params))}
     for name, own in by_layer(net).items():
         value = np.asarray(net.params[own], float)
@@ -387,7 +389,7 @@ def norm_part(name, title, norm, layers, points):
     @part.check(1)
     def parameters(code, rng):
         """Each hidden layer has a gamma of ones and a beta of zeros."""
-        params = new_net(code, norm=norm).params
+        params = new_net(code, rng.randint(3, 60, 3).tolist(), norm=norm).params
         own = sorted(name for name in params if name.startswith(("gamma", "beta")))
         return {"parameters": " ".join(own), **state(params, *own)}
 

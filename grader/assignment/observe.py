@@ -19,6 +19,12 @@ class Seen(NamedTuple):
     limits: tuple[float, ...] = ()
 
 
+class Draws(np.random.RandomState):
+    """The random source that a check is given."""
+
+    numeric = True  # fingerprints have no use for numeric gradients, which take most of the time
+
+
 def within(value: Any, low: float, high: float) -> Seen:
     """A number that must lie in a range: for random draws and training runs."""
     return Seen("within", value, (low, high))
@@ -61,6 +67,8 @@ def slopes(
     rows = []
     for _ in range(2):
         directions = [rng.standard_normal(array.shape) for array in inputs]
+        if not getattr(rng, "numeric", True):
+            continue
         if any(np.size(g) != d.size or g is None for g, d in zip(grads, directions, strict=True)):
             continue
         above, below = (

@@ -32,16 +32,17 @@ def definitions(source: str) -> dict[str, Definition]:
         following = _NEXT_STATEMENT.search(source, match.end())
         line += source.count("\n", counted_to, match.start())
         counted_to = match.start()
-        text = source[match.start() : following.start() if following else None].rstrip()
-        while (cut := text.rfind("\n")) > 0 and text.startswith("#", cut + 1):
-            text = text[:cut].rstrip()  # a comment at the margin belongs to what follows
+        lines = source[match.start() : following.start() if following else None].split("\n")
+        while lines[-1].startswith("#") or not lines[-1].strip():
+            lines.pop()  # a comment at the margin belongs to what follows
+        text = "\n".join(lines)
         found[match[1]] = Definition(line, text)
     return found
 
 
 def _opens(line: str) -> bool | None:
     """Whether the line opens a region or closes one; None if it is no marker."""
-    match = _MARKER.search(line) if line.lstrip().startswith("#") else None
+    match = _MARKER.match(line.lstrip())
     return (match[1] or match[2]).upper() != "END" if match else None
 
 

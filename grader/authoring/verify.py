@@ -104,7 +104,8 @@ class Verifier:
         if part["score"] == part["max_score"]:
             yield f"{label} keeps full marks"
         elif named != [form.mistake]:
-            yield f"`grader {command}` takes {label} for {' and '.join(named) or 'no known mistake'}"
+            taken_for = " and ".join(named) or "no known mistake"
+            yield f"`grader {command}` takes {label} for {taken_for}"
 
 
 def verify(assignment: Assignment, reference: Reference, seeds: int) -> bool:

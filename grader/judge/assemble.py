@@ -14,7 +14,7 @@ from grader.judge.verdict import Ruling, Verdict
 from grader.sandbox.outcome import Frame, clean
 
 MAX_LISTING = 40_000  # characters
-_NO_CODE = re.compile(r"\s*(pass|\.\.\.|raise NotImplementedError.*)?\s*(#.*)?")
+_NO_CODE = re.compile(r"\s*+(pass|\.\.\.|raise NotImplementedError.*+)?\s*+(#.*)?")
 
 
 def list_functions(submission: Submission, assignment: Assignment) -> dict[str, Listing]:

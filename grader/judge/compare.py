@@ -16,6 +16,7 @@ from grader.sandbox.outcome import Outcome, clean
 
 ABSOLUTE = 1e-6  # some true gradients are zero
 NEAR_COSINE = 0.9
+MIN_NUMBERS = 10
 REPLAY_TOLERANCE = 0.08  # other checks grade accuracy; this only has to be the same function
 JUDGED: tuple[Role, ...] = ("equal", "within", "work")
 
@@ -97,7 +98,13 @@ class Compared:
 
     @property
     def near(self) -> bool:
-        return not self.outcome.failure and all(value.near for value in self.wrong)
+        """Wrong at most by a slip, in enough numbers that it cannot be luck."""
+        return self.substantial and all(v.near for v in self.wrong + self.having("premise"))
+
+    @property
+    def substantial(self) -> bool:
+        arrays = [v.observed for v in self.values if v.aligned and v.expected.anchors]
+        return sum(map(np.count_nonzero, arrays)) >= MIN_NUMBERS
 
 
 def relative_error(seen: Array, wanted: Array) -> float:
@@ -143,27 +150,23 @@ def _compare(name: str, expected: Expectation, seen: Any) -> Comparison:
 
 def _compare_work(name: str, expected: Expectation, seen: Any) -> Comparison:
     traces = seen.get("traces") if isinstance(seen, dict) else None
-    passes: list[float] = []
+    replays = []
     for trace in traces[:2] if isinstance(traces, list) and traces else [None]:
         try:
-            passes.append(_passes(trace, expected))
+            replays.append(replay(trace, expected.value["inputs"], expected.value["late"]))
         except Untraceable as reason:
-            if not passes:
+            if not replays:
                 return Comparison(name, expected, clean(str(reason), 200), False)
+    passes = [count for _, count in replays]
     under, ratio, *factors = expected.limits
     # A padded baseline proves nothing, so it stretches the limit only so far.
     limit = min(passes[1] / ratio if len(passes) > 1 else 0, under * ratio)
     if len(passes) == 1 or not multiplies_by(seen["traces"][0], factors):
         limit = max(limit, under)
-    return Comparison(name, expected, None, passes[0] < limit, passes, limit)
-
-
-def _passes(trace: Any, expected: Expectation) -> float:
-    outputs, passes = replay(trace, expected.value["inputs"])
-    wanted = expected.value["outputs"]
-    if len(outputs) != len(wanted) or not all(
-        seen.size == right.size and relative_error(seen.ravel(), right.ravel()) < REPLAY_TOLERANCE
-        for seen, right in zip(outputs, wanted, strict=True)
-    ):
-        raise Untraceable("its numpy operations, repeated on other inputs, give a wrong answer")
-    return passes
+    outputs, wanted = replays[0][0], expected.value["outputs"]
+    faithful = len(outputs) == len(wanted) and all(
+        got.size == right.size and relative_error(got.ravel(), right.ravel()) < REPLAY_TOLERANCE
+        for got, right in zip(outputs, wanted, strict=True)
+    )
+    doubt = None if faithful else "its numpy calls, repeated on other inputs, give a wrong answer"
+    return Comparison(name, expected, doubt, faithful and passes[0] < limit, passes, limit)

@@ -1,7 +1,6 @@
 """Names the known mistakes that a part's wrong values match. In doubt it names none."""
 
-from collections.abc import Collection, Sequence
-from itertools import combinations
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from grader.assignment.parts import Part
@@ -32,22 +31,35 @@ def diagnose(
     right = {f"{c.check.name}/{v.name}" for c in checks for v in c.having(*JUDGED) if v.ok}
     right |= {f"{c.check.name}/" for c in checks if c.ok}
 
-    def suspects(groups: Sequence[tuple[int, ...]]) -> dict[tuple[int, ...], Suspect]:
-        found = {}
+    def known(forms: tuple[int, ...], among: Sequence[Compared]) -> Fingerprint:
+        return {p: s for c in among for p, s in key.fingerprint(c.check, forms).items()}
+
+    def matched(sketches: Fingerprint) -> set[str]:
+        return {place for place, sketch in sketches.items() if matches(seen.get(place), sketch)}
+
+    def suspects(groups: Iterable[tuple[int, ...]], among: Sequence[Compared]) -> list[Suspect]:
+        found = []
         for forms in groups:
-            known = key.fingerprint(part, forms)
-            if known and right.isdisjoint(known):
-                explains = {place for place in known if matches(seen.get(place), known[place])}
-                mistakes = frozenset(key.forms[form][0] for form in forms)
-                found[forms] = Suspect(mistakes, explains, len(explains) == len(known))
+            # Each fingerprint costs a run, so the whole is taken only after a match.
+            if matched(known(forms, among)) and right.isdisjoint(whole := known(forms, checks)):
+                mistakes, explains = frozenset(key.forms[form][0] for form in forms), matched(whole)
+                found.append(Suspect(mistakes, explains, len(explains) == len(whole)))
         return found
 
-    singles = suspects([(form,) for form in key.forms_for(part, inherited)])
-    accepted = _choose(list(singles.values()), seen)
-    if left := {check_of(place) for place in seen.keys() - _covered(accepted)}:
-        forms = [form for (form,) in singles]
-        pairs = [pair for pair in combinations(forms, 2) if key.shared_checks(part, *pair) & left]
-        accepted = _choose([*singles.values(), *suspects(pairs).values()], seen)
+    forms = key.forms_for(part, inherited)
+    wrong = [compared for compared in checks if not compared.ok]
+    found = suspects(((form,) for form in forms), wrong)
+    accepted = _choose(found, seen)
+    tried: set[tuple[int, ...]] = set()
+    for compared in wrong:
+        left = [p for p in seen.keys() - _covered(accepted) if check_of(p) == compared.check.name]
+        if any(seen[place] != CRASHED for place in left):
+            present = [form for form in forms if key.fingerprint(compared.check, (form,))]
+            possible = [form for form in present if right.isdisjoint(known((form,), checks))]
+            pairs = [pair for pair in key.pairs(compared.check, possible) if pair not in tried]
+            tried.update(pairs)
+            found += suspects(pairs, [compared])
+            accepted = _choose(found, seen)
 
     unexplained = {check_of(place) for place in seen.keys() - _covered(accepted)}
     explained: dict[str, set[str]] = {}

@@ -14,7 +14,8 @@ def readings(compared: Compared) -> list[str]:
     judged = compared.having(*JUDGED)
     if wrong and len(judged) > 3 and (right := judged[: judged.index(wrong[0])]):
         found.append(
-            f"Taken in order, all is right up to `{right[-1].name}`; `{wrong[0].name}` is the first to differ."
+            f"Taken in order, all is right up to `{right[-1].name}`; "
+            f"`{wrong[0].name}` is the first to differ."
         )
     for slope in compared.having("slopes") if wrong else ():
         if slope.ok:
@@ -27,7 +28,7 @@ def readings(compared: Compared) -> list[str]:
 def _read(value: Comparison, compared: Compared) -> str:
     name, seen, wanted = f"`{value.name}`", value.observed, value.expected.value
     if value.expected.role == "work":
-        if not value.passes:
+        if seen:
             return f"The work could not be counted: {seen}."
         return f"It takes {value.passes[0]:.1f} passes over the array."
     if seen is None:

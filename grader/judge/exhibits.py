@@ -35,14 +35,15 @@ def _texts(value: Comparison) -> tuple[str, str]:
                 (excerpt(seen[1]), excerpt(seen[0])) if np.shape(seen) == (2, 2) else ("", "None")
             )
         case "work":
-            counted = f"{value.passes[0]:.1f} passes" if value.passes else "not counted"
-            return f"under {value.work_limit:.1f} passes", counted
+            counted = f"{value.passes[0]:.1f} passes" if not seen else "not counted"
+            return f"under {value.work_limit or expected.limits[0]:.1f} passes", counted
     if value.ok or not isinstance(seen, np.ndarray) or not isinstance(expected.value, np.ndarray):
         return excerpt(expected.value), excerpt(seen)
     if not value.aligned:
         return f"shape {expected.value.shape}", f"shape {seen.shape}"
     worst = int(np.argmax(np.nan_to_num(np.abs(seen - expected.value), nan=np.inf)))
-    return excerpt(expected.value, worst), excerpt(seen, worst)
+    start = max(min(worst, seen.size - 3), 0)
+    return excerpt(expected.value, start), excerpt(seen, start)
 
 
 def _numbers(array: Array) -> list[float | None]:
@@ -52,7 +53,7 @@ def _numbers(array: Array) -> list[float | None]:
 def figures(compared: Compared) -> list[Figure]:
     found = []
     for value in compared.having("work"):
-        if value.passes:
+        if not value.observed:
             bars = {**dict(zip(("yours", "your baseline"), value.passes, strict=False))}
             series = {
                 n: _numbers(np.array(p)) for n, p in {**bars, "limit": value.work_limit}.items()
@@ -66,7 +67,7 @@ def figures(compared: Compared) -> list[Figure]:
         value for value in compared.having("equal") if value.aligned and value.observed.size > 1
     ]
     is_state = compared.check.kind == "state"
-    drawn = [v for v in arrays if not v.ok]
+    drawn = [v for v in arrays if not v.ok and (v.observed.ndim == 1 or not v.wrong.all())]
     if not drawn and is_state and not compared.check.builds_on:
         drawn = [v for v in arrays if v.observed.ndim == 1]
     return found + [_draw(value) for value in drawn[:2]]

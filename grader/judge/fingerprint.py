@@ -23,7 +23,7 @@ def _directions(size: int) -> Array:
 def _sketch(value: Comparison) -> Sketch:
     seen, expected = value.observed, value.expected
     if expected.role == "work":
-        return "too much" if value.passes else "not counted"
+        return "too much" if value.passes and value.passes[0] >= value.work_limit else "not counted"
     if not isinstance(seen, np.ndarray):
         return str(seen)
     if not np.isfinite(seen).all():

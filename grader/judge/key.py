@@ -4,7 +4,8 @@ import hashlib
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable
-from functools import cached_property, partial
+from contextlib import suppress
+from functools import cached_property, lru_cache, partial
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +18,7 @@ from grader.assignment.public import Assignment
 from grader.assignment.tracing import Untraceable
 from grader.errors import GraderError
 from grader.judge.compare import Expectation, compare
-from grader.judge.fingerprint import Fingerprint, check_of, fingerprint
+from grader.judge.fingerprint import Fingerprint, fingerprint
 from grader.judge.replay import replay
 from grader.sandbox import wire
 from grader.sandbox.loader import Code, Loader, compiled
@@ -47,6 +48,7 @@ class Key(ABC):
         self.seeds = {check.id: _derive(seed, check.id) for check in self.checks}
         self.expected: dict[str, dict[str, Expectation]] = {}
         self.solution: Code | None = None
+        self._fingerprints: dict[tuple[Check, tuple[int, ...]], Fingerprint] = {}
 
     @property
     @abstractmethod
@@ -58,27 +60,20 @@ class Key(ABC):
         """Each form's mistake and part. A form is known by its place in this list."""
 
     @abstractmethod
-    def _fingerprint(self, part: Part, forms: tuple[int, ...]) -> Fingerprint | None: ...
+    def _run(self, check: Check, forms: tuple[int, ...]) -> Fingerprint: ...
 
-    def fingerprint(self, part: Part, forms: tuple[int, ...]) -> Fingerprint | None:
-        """Of one form, or of two made together; None if the two exclude each other."""
-        found = self._fingerprint(part, forms)
-        if found is None or len(forms) == 1:
-            return found
-        apart = self.alone(part, forms[0]) | self.alone(part, forms[1])
-        shared = self.shared_checks(part, *forms)
-        return {place: s for place, s in apart.items() if check_of(place) not in shared} | found
+    def fingerprint(self, check: Check, forms: tuple[int, ...]) -> Fingerprint:
+        """What one form, or two made together, get wrong in a check."""
+        if (check, forms) not in self._fingerprints:
+            apart = [self.fingerprint(check, (form,)) for form in forms] if len(forms) > 1 else []
+            found = self._run(check, forms) if all(apart) else apart[0] | apart[1]
+            self._fingerprints[check, forms] = found
+        return self._fingerprints[check, forms]
 
-    def alone(self, part: Part, form: int) -> Fingerprint:
-        return self._fingerprint(part, (form,)) or {}
-
-    def shared_checks(self, part: Part, first: int, second: int) -> set[str]:
-        """The checks in which two forms meet."""
-        if self.forms[first][0] == self.forms[second][0]:
-            return set()
-        return {*map(check_of, self.alone(part, first))} & {
-            *map(check_of, self.alone(part, second))
-        }
+    def pairs(self, check: Check, forms: Iterable[int]) -> list[tuple[int, ...]]:
+        """The forms of different mistakes that meet in this check."""
+        present = [form for form in forms if self.fingerprint(check, (form,))]
+        return [(a, b) for a, b in combinations(present, 2) if self.forms[a][0] != self.forms[b][0]]
 
     def forms_for(self, part: Part, inherited: Collection[str] | None = None) -> list[int]:
         """The part's own forms, and those of the `inherited` mistakes (None: of all)."""
@@ -109,7 +104,7 @@ class LiveKey(Key):
     def __init__(self, assignment: Assignment, reference: "Reference", seed: int | str) -> None:
         super().__init__(assignment, seed)
         self._reference = reference
-        self._fingerprints: dict[tuple[str, tuple[int, ...]], Fingerprint | None] = {}
+        self._code = lru_cache(maxsize=512)(self._load)
         self.solution = self._code(())
         for check in self.checks:
             try:
@@ -129,7 +124,7 @@ class LiveKey(Key):
     def forms(self) -> list[tuple[str, str]]:
         return [(form.mistake, form.part) for form in self._reference.forms]
 
-    def _code(self, forms: Iterable[int]) -> Code:
+    def _load(self, forms: tuple[int, ...]) -> Code:
         assignment, reference = self.assignment, self._reference
         edited = reference.edited([reference.forms[number] for number in forms], assignment)
 
@@ -144,50 +139,39 @@ class LiveKey(Key):
         )
         return Code(loader, assignment.homes)
 
-    def _fingerprint(self, part: Part, forms: tuple[int, ...]) -> Fingerprint | None:
-        if (part.name, forms) not in self._fingerprints:
-            self._fingerprints[part.name, forms] = self._run(part, forms)
-        return self._fingerprints[part.name, forms]
-
-    def _run(self, part: Part, forms: tuple[int, ...]) -> Fingerprint | None:
-        names = self.shared_checks(part, *forms) if len(forms) > 1 else None
+    def _run(self, check: Check, forms: tuple[int, ...]) -> Fingerprint:
         try:
             code = self._code(forms)
         except GraderError:
             if len(forms) == 1:
                 raise
-            return None  # both edit the same words
-        compared = []
-        for check in filter(self.fingerprinted, part.checks):
-            if names is None or check.name in names:
-                try:
-                    with capturing():
-                        seen = observe(check, code, self.seeds[check.id])
-                    outcome = Outcome({name: value.value for name, value in seen.items()})
-                except Exception:
-                    outcome = Outcome({}, "crashed")
-                compared.append(compare(check, outcome, self.expected[check.id]))
-        return fingerprint(compared)
+            return {}  # both edit the same words
+        try:
+            with capturing():
+                seen = observe(check, code, self.seeds[check.id], numeric=False)
+            outcome = Outcome({name: value.value for name, value in seen.items()})
+        except Exception:
+            outcome = Outcome({}, "crashed")
+        return fingerprint([compare(check, outcome, self.expected[check.id])])
 
     def record(self) -> dict[str, bytes]:
         """The files that let `grader check` do without the reference."""
         made_from = {"checks": _checks_digest(self.assignment), "reference": self._reference.digest}
         key = [wire.encode(made_from)]
-        for check, values in self.expected.items():
+        for check_id, values in self.expected.items():
             seen = {name: [e.role, e.value, e.limits] for name, e in values.items()}
-            key.append(wire.encode({check: seen}))
+            key.append(wire.encode({check_id: seen}))
         prints = [wire.encode({"mistakes": list(self.mistakes.values()), "forms": self.forms})]
-        for part in self.assignment.parts.values():
-            alone = [number for number in self.forms_for(part) if self.alone(part, number)]
-            pairs = [pair for pair in combinations(alone, 2) if self.shared_checks(part, *pair)]
-            for forms in [*((number,) for number in alone), *pairs]:
-                if (found := self._fingerprint(part, forms)) is not None:
-                    prints.append(f"{_label(part, forms)}\t".encode() + wire.encode(found))
+        for check in filter(self.fingerprinted, self.checks):
+            forms = self.forms_for(check.part)
+            for group in [*((form,) for form in forms), *self.pairs(check, forms)]:
+                if found := self.fingerprint(check, group):
+                    prints.append(f"{_label(check, group)}\t".encode() + wire.encode(found))
         return {KEY: b"".join(key), FINGERPRINTS: b"".join(prints)}
 
 
-def _label(part: Part, forms: tuple[int, ...]) -> str:
-    return " ".join([part.name, *map(str, forms)])
+def _label(check: Check, forms: tuple[int, ...]) -> str:
+    return " ".join([check.id, *map(str, forms)])
 
 
 def _solved(seen: Seen, rng: np.random.RandomState) -> Seen:
@@ -195,11 +179,16 @@ def _solved(seen: Seen, rng: np.random.RandomState) -> Seen:
     if seen.role != "work":
         return seen
     inputs = [array * rng.uniform(0.7, 1.3, array.shape) for array in seen.value["inputs"]]
+    trace, late = seen.value["traces"][0], []
     try:
-        outputs, _ = replay(seen.value["traces"][0], inputs)
+        outputs, _ = replay(trace, inputs)
     except Untraceable as reason:
         raise GraderError(f"its work cannot be counted: {reason}") from None
-    return seen._replace(value={"inputs": inputs, "outputs": outputs})
+    for index in range(len(inputs)):
+        with suppress(Untraceable):
+            replay(trace, inputs, [index])
+            late.append(index)  # the reference needs it only in the counted part
+    return seen._replace(value={"inputs": inputs, "late": late, "outputs": outputs})
 
 
 class RecordedKey(Key):
@@ -226,6 +215,5 @@ class RecordedKey(Key):
     def forms(self) -> list[tuple[str, str]]:
         return [(mistake, part) for mistake, part in self._recorded[0]["forms"]]
 
-    def _fingerprint(self, part: Part, forms: tuple[int, ...]) -> Fingerprint | None:
-        line = self._recorded[1].get(_label(part, forms))
-        return json.loads(line) if line else None
+    def _run(self, check: Check, forms: tuple[int, ...]) -> Fingerprint:
+        return dict(json.loads(self._recorded[1].get(_label(check, forms), "{}")))

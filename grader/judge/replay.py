@@ -39,18 +39,25 @@ KEYWORDS = {
 }
 
 
-def replay(trace: Any, inputs: Sequence[Array]) -> tuple[list[Array], float]:
-    """The outputs, and the counted work in passes over the largest input."""
+def replay(
+    trace: Any, inputs: Sequence[Array], late: Sequence[int] = ()
+) -> tuple[list[Array], float]:
+    """The outputs, and the counted work in passes over the largest input.
+
+    The `late` inputs exist only once counting has begun, so no work on them is free.
+    """
     if isinstance(trace, str):
         raise Untraceable(trace[:200])
     unit = max(array.size for array in inputs)
-    results: list[Any] = [array.copy() for array in inputs]
+    results: list[Any] = [None if i in late else array.copy() for i, array in enumerate(inputs)]
     budget, counted = MAX_PASSES * unit, 0
     try:
         steps, start = list(trace["steps"]), operator.index(trace["start"])
         if len(steps) > min(MAX_STEPS, start) + MAX_COUNTED_STEPS:
             raise Untraceable("it makes too many separate numpy calls")
         for number, (name, written, keywords) in enumerate(steps):
+            for index in late if number == max(start, 0) else ():
+                results[index] = inputs[index].copy()
             args = [_read(value, results, text=name == "einsum") for value in written]
             kwargs = {key: _read(value, results) for key, value in keywords.items()}
             function, touched = _look_up(name, args, kwargs)
@@ -59,8 +66,10 @@ def replay(trace: Any, inputs: Sequence[Array]) -> tuple[list[Array], float]:
                 raise Untraceable(f"it makes more than {MAX_PASSES} passes")
             with np.errstate(all="ignore"):
                 result = function(*args, **kwargs)
-            if np.size(result) > MAX_PASSES * unit:
-                raise Untraceable("it builds a very large array")
+            if result is not None and (
+                result.size > MAX_PASSES * unit or result.dtype.kind not in "fiub"
+            ):
+                raise Untraceable("it builds a very large array, or one that is not of numbers")
             if name.startswith("empty"):
                 result.fill(0)  # never show this process's memory
             if name.lstrip(".") in VIEWS and not np.may_share_memory(result, args[0]):
@@ -102,7 +111,9 @@ def _read(value: Any, results: list[Any], text: bool = False) -> Any:
             return np.dtype(name)
         case str() if text and re.fullmatch(r"[A-Za-z, ]{1,40}(->[A-Za-z ]{0,9})?", value):
             return value
-        case None | int() | float() | np.ndarray():
+        case int() if abs(value) < 2**31:
+            return value
+        case None | float() | np.ndarray():
             return value
     raise Untraceable("it passes numpy an argument that cannot be counted")
 
@@ -120,6 +131,9 @@ def _look_up(name: str, args: list[Any], kwargs: dict[str, Any]) -> tuple[Callab
     if bare in PRODUCTS:
         touched = _multiplications(bare, args, kwargs)
     elif isinstance(ufunc, np.ufunc) and not ufunc.signature and method in ("", "reduce"):
+        operands = [np.asarray(arg) for arg in (args[:1] if method else args)] + operands
+        if any(array.dtype.kind not in "fiub" for array in operands):
+            raise TypeError("arithmetic on Python objects has no bound")
         return getattr(ufunc, method or "__call__"), size if method else _broadcast(operands)
     elif bare == "__getitem__" or bare == "__setitem__":
         picks = [np.asarray(i) for i in (args[1] if type(args[1]) is tuple else args[1:2])]

@@ -10,6 +10,7 @@ Status = Literal["passed", "failed", "crashed", "timeout", "unimplemented", "blo
 Kind = Literal["value", "gradient", "shape", "state", "speed"]
 Confinement = Literal["landlock", "user", "none"]
 
+MAY_RISE = "Grading runs it over right layers, so its score may rise."
 STATUS_WORDS: dict[Status, str] = {
     "passed": "passed",
     "failed": "failed",
@@ -54,7 +55,7 @@ class Figure(TypedDict):
 class ValueResult(TypedDict):
     name: str
     ok: bool
-    expected: str  # a short excerpt, from the worst element on
+    expected: str  # a short excerpt that holds the worst element
     observed: str
 
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 from grader.judge.compare import Compared
 
-_NAMES = r"\(?\s*(\w+(?:\s*,\s*\w+)+)\s*,?\s*\)?"
-_PACKED = re.compile(rf"^[ \t]*(\w+) *= *{_NAMES} *(?:#.*)?$", re.MULTILINE)
-_UNPACKED = re.compile(rf"^[ \t]*{_NAMES} *= *(\w+) *(?:#.*)?$", re.MULTILINE)
+_NAMES = r"\(? *+(\w++(?: *+,\s*+\w++){1,30}+) *+,? *+\)?"
+_PACKED = re.compile(rf"^[ \t]*+(\w++) *+= *+{_NAMES} *+(?:#.*)?$", re.MULTILINE)
+_UNPACKED = re.compile(rf"^[ \t]*+{_NAMES} *+= *+(\w++) *+(?:#.*)?$", re.MULTILINE)
 _MAX_TEXT = 20_000
 
 

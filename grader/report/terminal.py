@@ -4,7 +4,15 @@ import os
 import sys
 import textwrap
 
-from grader.judge.result import KIND_WORDS, STATUS_WORDS, CheckResult, PartResult, Result, Status
+from grader.judge.result import (
+    KIND_WORDS,
+    MAY_RISE,
+    STATUS_WORDS,
+    CheckResult,
+    PartResult,
+    Result,
+    Status,
+)
 
 WIDTH = 80
 _BOLD, _DIM = "1", "2"
@@ -56,19 +64,10 @@ def describe(result: Result, colour: bool = False) -> str:
         lines.append(_paint(f"Fix first: {first}", _BOLD, colour) + _where(result, parts[first]))
         failing = next(check for check in parts[first]["checks"] if check["status"] != "passed")
         lines += ["", describe_check(result, first, failing, colour)]
-        later = {
-            part["message"]
-            for name, part in parts.items()
-            if name != first and "may rise" in part["message"]
-        }
-        if later:
-            lines += [
-                "",
-                _wrap(
-                    "When you are graded, parts that only call your layers run over right ones, so their scores may rise.",
-                    "",
-                ),
-            ]
+        for name, part in parts.items():
+            if name != first and MAY_RISE in part["message"]:
+                lines += ["", _wrap(part["message"], f"{name}: ")]
+                break
     else:
         lines.append(_paint("Every check passes.", _COLOURS["passed"], colour))
     for note in result["notes"]:

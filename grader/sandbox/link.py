@@ -13,7 +13,7 @@ from grader.sandbox.outcome import Frame, Outcome, clean
 from grader.sandbox.process import Process
 
 TICK = 0.05
-_WHERE = re.compile(r'File "(.+)", line (\d{1,7}) in (.+)')
+_WHERE = re.compile(r'File "([^"]{1,300})", line (\d{1,7}) in (.+)')
 _MAX_LAST_WORDS = 20_000
 
 
@@ -35,8 +35,9 @@ class Link:
     def open(self) -> bool:
         return self._exit_code is None
 
-    def send(self, message: dict[str, Any]) -> None:
-        self._process.send(wire.encode(message), self._limits.cpu_seconds * 10)
+    def send(self, message: dict[str, Any] | bytes) -> None:
+        line = message if isinstance(message, bytes) else wire.encode(message)
+        self._process.send(line, self._limits.wall_seconds)
 
     def reply(self, handle: Callable[[dict[str, Any]], bool] = lambda message: False) -> Any:
         """The next message that `handle` does not deal with. Raises Stopped or Malformed."""

@@ -4,10 +4,11 @@ import __future__
 
 import ast
 import builtins
+import dis
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import lru_cache
-from types import CodeType, ModuleType
+from types import CodeType, FrameType, ModuleType
 from typing import Any, NoReturn
 
 from grader.sandbox.repair import BROKEN, Fault, repair
@@ -35,7 +36,7 @@ class Unavailable:
     __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __call__
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=2048)
 def compiled(source: str, file: str) -> tuple[CodeType, str, list[Fault]]:
     try:
         return compile(source, file, "exec", dont_inherit=True), source, []
@@ -149,7 +150,7 @@ class Loader:
             return self._import_own(name, fromlist)
         except ImportError as error:
             # Code that guards its imports has a fallback; other code may never use the name.
-            if sys._getframe(1).f_code.co_exceptiontable or "*" in (fromlist or ()):
+            if _inside_try(sys._getframe(1)) or "*" in (fromlist or ()):
                 raise
             return Unavailable(str(error))
 
@@ -171,6 +172,11 @@ class Loader:
             if f"{found}.{child}" in self._names:
                 self._module(f"{found}.{child}")
         return module if fromlist or found != name else self._module(name.partition(".")[0])
+
+
+def _inside_try(frame: FrameType) -> bool:
+    handlers = dis.Bytecode(frame.f_code).exception_entries  # type: ignore[attr-defined]
+    return any(handler.start <= frame.f_lasti < handler.end for handler in handlers)
 
 
 def _definitions(statements: list[ast.stmt]) -> list[ast.stmt]:

@@ -5,18 +5,18 @@ import re
 import sys
 import warnings
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from types import TracebackType
 from typing import Any
 
 import numpy as np
 
-from grader.assignment.observe import Seen
+from grader.assignment.observe import Draws, Seen
 from grader.assignment.parts import Check
 from grader.sandbox.loader import Code
 
 MAX_PRINTED = 2000
-_RNG = np.random.RandomState(0)  # reseeding is ten times quicker than making one
+_RNG = Draws(0)  # reseeding is ten times quicker than making one
 
 
 class Printed(io.TextIOBase):
@@ -31,9 +31,10 @@ class Printed(io.TextIOBase):
         return len(text)
 
 
-def observe(check: Check, code: Code, seed: int) -> dict[str, Seen]:
+def observe(check: Check, code: Code, seed: int, numeric: bool = True) -> dict[str, Seen]:
     """Whatever the code raises is raised."""
     _RNG.seed(seed)
+    _RNG.numeric = numeric
     np.random.seed(seed ^ 0x5EED)  # weights and masks come from the global generator
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
         returned = check.observe(code, _RNG)
@@ -87,7 +88,9 @@ def _failure(error: BaseException, files: Collection[str]) -> dict[str, Any]:
             trace.append([code.co_filename, entry.tb_lineno or 0, code.co_name])
         entry = entry.tb_next
     error.__traceback__ = None  # lets go of a memory hog's arrays
-    text = str(error)[:600]
+    text = ""
+    with suppress(Exception):  # its __str__ is the student's code too
+        text = str(error)[:600]
     status, message = "crashed", f"{type(error).__name__}: {text}".removesuffix(": ")
     if isinstance(error, NotImplementedError):
         status, message = "unimplemented", text

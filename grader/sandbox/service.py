@@ -6,13 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from grader.sandbox import wire
 from grader.sandbox.loader import Code
-from grader.sandbox.wire import Malformed
 
 MAX_CALLS = 3000  # for one part
 MAX_ELEMENTS = 20_000  # were the arguments broadcast together
 MAX_TOTAL_ELEMENTS = 5_000_000
 _PLAIN = (np.ndarray, np.generic, str, int, float, type(None))
+
+
+class _Table(dict[str, Any]):
+    """The caller's own dict, which is sent back with any changes."""
 
 
 class Service:
@@ -21,11 +25,11 @@ class Service:
         self._held: list[Any] = []
         self._calls = self._elements = 0
 
-    def answer(self, request: dict[str, Any]) -> dict[str, Any]:
+    def answer(self, request: dict[str, Any]) -> bytes:
         self._calls += 1
         name = request["call"]
         if not isinstance(name, str) or name not in self._names or self._calls > MAX_CALLS:
-            raise Malformed("not a call that is served")
+            raise wire.Malformed("not a call that is served")
         try:
             arguments = {key: self._inward(value) for key, value in request["arguments"]}
             self._require_small(list(arguments.values()))
@@ -34,23 +38,24 @@ class Service:
                     *(value for key, value in arguments.items() if isinstance(key, int)),
                     **{key: value for key, value in arguments.items() if isinstance(key, str)},
                 )
+            results = returned if isinstance(returned, tuple) else (returned,)
+            tables = [
+                [key, {name: item for name, item in value.items() if isinstance(item, _PLAIN)}]
+                for key, value in arguments.items()
+                if isinstance(value, _Table)
+            ]
+            outward = [self._outward(result) for result in results]
+            is_tuple = isinstance(returned, tuple)
+            return wire.encode({"results": outward, "tuple": is_tuple, "tables": tables})
         except Exception as error:
-            return {"error": type(error).__name__}  # the message could quote the reference
-        results = returned if isinstance(returned, tuple) else (returned,)
-        tables = [
-            [key, {name: item for name, item in arguments[key].items() if isinstance(item, _PLAIN)}]
-            for key, written in request["arguments"]
-            if isinstance(written, dict) and "table" in written
-        ]
-        outward = [self._outward(result) for result in results]
-        return {"results": outward, "tuple": isinstance(returned, tuple), "tables": tables}
+            return wire.encode({"error": type(error).__name__})  # its text may quote the reference
 
     def _inward(self, value: Any) -> Any:
         match value:
             case {"held": int(number)}:
                 return self._held[number]
             case {"table": dict(table)} if len(table) < 50:
-                return {key: self._inward(item) for key, item in table.items()}
+                return _Table({key: self._inward(item) for key, item in table.items()})
             case str() | int() if len(str(value)) < 12:  # "text" * 10**9 would be a bomb
                 return value if isinstance(value, str) or abs(value) < 1000 else float(value)
             case np.ndarray() | float() | None:
