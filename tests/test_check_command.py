@@ -1,0 +1,86 @@
+"""`grader start` and `grader check`, through the real command."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from support import LAYERS, grader, solution, starting_with, write
+
+
+@pytest.fixture
+def handout(tmp_path):
+    assert grader("start", "work", cwd=tmp_path).returncode == 0
+    return tmp_path / "work"
+
+
+def test_the_untouched_handout_is_not_implemented_yet(handout):
+    done = grader("check", cwd=handout / "cs231n")
+    assert done.returncode == 1
+    assert done.stdout.count("not implemented yet") == 11 and "0 / 100" in done.stdout
+    assert "\x1b" not in done.stdout
+
+
+def test_a_solution_exits_zero_and_writes_its_result(handout):
+    write(handout, solution())
+    done = grader("check", "--json", "r.json", "--html", "r.html", cwd=handout)
+    result = json.loads((handout / "r.json").read_text())
+    assert (done.returncode, result["format"], result["score"]) == (0, 1, 100)
+    assert "batchnorm_forward" in (handout / "r.html").read_text(encoding="utf-8")
+
+
+def test_an_error_shows_the_students_line_and_output_and_none_of_our_code(handout):
+    files = starting_with("batchnorm_forward", "print('x is', x.shape)\nx.nothing")
+    line = files[LAYERS].splitlines().index("    x.nothing") + 1
+    done = grader("check", write(handout, files))
+    assert f"cs231n/layers.py:{line}" in done.stdout and "x is (8, 5)" in done.stdout
+    assert "Traceback" not in done.stdout + done.stderr and "grader/" not in done.stdout
+
+
+def test_a_known_mistake_is_named(handout):
+    done = grader("check", write(handout, solution(mistakes=["bn-momentum-swapped"])))
+    assert "[bn-momentum-swapped]" in done.stdout and "96 / 100" in done.stdout
+
+
+def test_start_never_overwrites(handout):
+    (handout / LAYERS).write_text("mine")
+    assert grader("start", handout).returncode == 0
+    assert (handout / LAYERS).read_text() == "mine"
+
+
+@pytest.mark.parametrize("arguments", [["absent"], [], ["--assignment", "nonesuch"]])
+def test_check_exits_two_when_it_cannot_run(tmp_path, arguments):
+    done = grader("check", *arguments, cwd=tmp_path)
+    assert done.returncode == 2 and done.stderr.startswith("grader: ")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="no pty")
+def test_a_terminal_gets_colour(handout):
+    ours, theirs = os.openpty()
+    environment = {**os.environ, "TERM": "xterm", "NO_COLOR": ""}
+    subprocess.run(
+        [sys.executable, "-m", "grader", "check", handout], stdout=theirs, env=environment
+    )
+    assert b"\x1b[33mnot implemented yet" in os.read(ours, 9999)
+    os.close(ours), os.close(theirs)
+
+
+def test_check_needs_nothing_that_macos_or_windows_lacks(handout):
+    script = """
+import os, signal, socket, select, subprocess, sys, numpy.random
+for module, names in {os: "fork setsid sysconf", signal: "SIGPROF", socket: "send_fds AF_UNIX",
+                      select: "poll"}.items():
+    for name in names.split():
+        if hasattr(module, name):
+            delattr(module, name)
+sys.modules.update(dict.fromkeys(["resource", "fcntl", "landlockpy", "seccompy", "pwd"]))
+sys.platform = "darwin"
+from grader.cli import main
+sys.exit(main(["check"]))
+"""
+    write(handout, solution(mistakes=["bn-test-no-eps"]))
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=handout, capture_output=True, text=True
+    )
+    assert "98 / 100" in done.stdout and "bn-test-no-eps" in done.stdout, done.stderr
