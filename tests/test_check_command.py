@@ -40,7 +40,7 @@ def test_an_error_shows_the_students_line_and_output_and_none_of_our_code(handou
 
 def test_a_known_mistake_is_named(handout):
     done = grader("check", write(handout, solution(mistakes=["bn-momentum-swapped"])))
-    assert "[bn-momentum-swapped]" in done.stdout and "96 / 100" in done.stdout
+    assert "[bn-momentum-swapped]" in done.stdout and "16 / 20" in done.stdout
 
 
 def test_start_never_overwrites(handout):

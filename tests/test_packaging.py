@@ -19,7 +19,13 @@ def solution_lines():
         text = path.read_text(encoding="utf-8")
         for first, last in regions(text):
             lines.update(line.strip() for line in text.split("\n")[first - 1 : last])
-    return [line.encode() for line in lines if len(line) > 34]
+    # One assignment may give what another asks for, such as reading an option from a dict.
+    given = "".join(path.read_text("utf-8") for path in ROOT.glob("assignments/*/starter/**/*.py"))
+    return [
+        line.encode()
+        for line in lines
+        if len(line) > 34 and not (".get(" in line and line in given)
+    ]
 
 
 @pytest.fixture(scope="module")

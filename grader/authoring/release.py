@@ -12,7 +12,7 @@ from grader.assignment.public import BUILT_IN, Assignment
 from grader.errors import GraderError
 from grader.intake.submission import Source, Submission
 from grader.pipeline import Pipeline
-from grader.student.handout import _PUBLIC, handout_files
+from grader.student.handout import PUBLIC_FILES, handout_files
 from grader.student.zips import write_zip, zipped
 
 _DISTRIBUTION = "numgrader"
@@ -82,7 +82,7 @@ def _package_files() -> dict[str, bytes]:
     package = Path(__file__).resolve().parents[1]
     paths = {p.relative_to(package): p for p in package.rglob("*") if BUILT_IN not in p.parents}
     for folder in (manifest.parent for manifest in BUILT_IN.glob(f"*/{MANIFEST}")):
-        for path in (*(folder / name for name in _PUBLIC), *folder.glob("starter/**/*")):
+        for path in (*(folder / name for name in PUBLIC_FILES), *folder.glob("starter/**/*")):
             paths[path.relative_to(BUILT_IN.parent)] = path
     return {
         f"grader/{name.as_posix()}": path.read_bytes()

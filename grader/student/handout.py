@@ -8,7 +8,7 @@ from grader.errors import GraderError
 
 MARKER = "grader.toml"
 CARRIED = ".grader"  # holds an assignment that does not ship with grader
-_PUBLIC = (MANIFEST, "checks.py", "key.jsonl", "fingerprints.jsonl")
+PUBLIC_FILES = (MANIFEST, "checks.py", "key.jsonl", "fingerprints.jsonl")
 
 
 def find_handout(path: Path) -> Path:
@@ -32,7 +32,7 @@ def handout_assignment(handout: Path, name: str | None = None) -> Assignment:
 
 def handout_files(assignment: Assignment) -> dict[str, bytes]:
     folder, name = assignment.folder, assignment.manifest.name
-    if not all((folder / file).exists() for file in _PUBLIC):
+    if not all((folder / file).exists() for file in PUBLIC_FILES):
         raise GraderError(f"{name} has no key yet; run `grader build` first")
     starter = {
         path.relative_to(folder / "starter").as_posix(): path.read_bytes()
@@ -41,7 +41,7 @@ def handout_files(assignment: Assignment) -> dict[str, bytes]:
     }
     files = {**starter, MARKER: f'assignment = "{name}"\n'.encode()}
     if folder != BUILT_IN / name:
-        files |= {f"{CARRIED}/{name}/{file}": (folder / file).read_bytes() for file in _PUBLIC}
+        files |= {f"{CARRIED}/{name}/{file}": (folder / file).read_bytes() for file in PUBLIC_FILES}
         files |= {f"{CARRIED}/{name}/starter/{file}": starter[file] for file in assignment.starter}
     return files
 
