@@ -211,12 +211,13 @@ def with_fault(folder, code):
     return os.environ | {"PYTHONPATH": str(folder / "fault")}
 
 
-def test_nothing_is_graded_where_the_sandbox_cannot_hold(tmp_path):
+@pytest.mark.parametrize("error", ["errors.GraderError", "RuntimeError"])
+def test_nothing_is_graded_where_the_sandbox_cannot_hold(tmp_path, error):
     hand_in(tmp_path, mira=RIGHT)
     write(tmp_path / "in", {"dov.zip": "broken off"})
     fault = (
         "import grader.sandbox.selftest as selftest, grader.errors as errors\n"
-        "def prove(*_): raise errors.GraderError('the sandbox leaks')\n"
+        f"def prove(*_): raise {error}('the sandbox leaks')\n"
         "selftest.prove = prove"
     )
     assert "the sandbox leaks" in grade(tmp_path, code=2, env=with_fault(tmp_path, fault))

@@ -11,6 +11,7 @@ from grader.assignment.public import Assignment
 from grader.assignment.reference import Reference
 from grader.batch.digests import FAILED, Digests, submission_digests
 from grader.batch.publish import render_report
+from grader.errors import GraderError
 from grader.gradebook.marks import Marks
 from grader.gradebook.policy import Policy
 from grader.gradebook.standing import standing_of
@@ -85,19 +86,28 @@ class Worker:
         if not isinstance(task, Task):
             return task
         assert isinstance(task.source, Submission)
-        if self.pipeline is None:
-            from grader.pipeline import Pipeline
-
-            self.pipeline = self.stack.enter_context(
-                Pipeline.for_grading(
-                    batch.assignment, batch.reference, batch.seed, batch.confinement, batch.hidden
-                )
-            )
+        self.pipeline = self.pipeline or self._start()
         try:
             return _finish(batch, task, self.pipeline.grade(task.source), _digests(batch, task))
         except Exception as error:
             self.close()  # it may be what broke
             return failure(batch, task, _cause(error))
+
+    def _start(self) -> "Pipeline":
+        """Stops the run if it fails, or every result would be replaced by a failure."""
+        batch = self.batch
+        try:
+            from grader.pipeline import Pipeline
+
+            return self.stack.enter_context(
+                Pipeline.for_grading(
+                    batch.assignment, batch.reference, batch.seed, batch.confinement, batch.hidden
+                )
+            )
+        except GraderError:
+            raise
+        except Exception as error:
+            raise GraderError(f"a worker could not start: {_cause(error)}") from None
 
     def close(self) -> None:
         self.pipeline = None

@@ -84,9 +84,10 @@ class Grades:
         lines = []
         if code:
             mean = f"{sum(code) / len(code):.1f} of {self.manifest.max_score:g}"
-            lines.append(f"Results: {len(grades)}. Mean for the code: {mean}.")
-        for status in (UNGRADED, UNMARKED):
-            lines += listed(status, [name for name in grades if grades[name].status == status])
+            lines.append(f"Submissions: {len(grades)}. Mean for the code: {mean}.")
+        if unmarked := sum(grade.status == UNMARKED for grade in grades.values()):
+            lines.append(f"{UNMARKED.capitalize()} ({unmarked}): fill in marks.csv, then export.")
+        lines += listed(UNGRADED, [name for name in grades if grades[name].status == UNGRADED])
         lines += listed(MISSING, [member.name for member in self.missing])
         notes = [f"{name}: {note}" for name, grade in grades.items() for note in grade.attention]
         return lines + listed("needs your attention", notes, "\n  ")
