@@ -35,8 +35,8 @@ def sign(status: Status) -> Markup:
 def check_heading(status: Status, title: str, kind: Kind, score: float, most: float) -> Markup:
     kept = "<small>kept</small> " if status != "passed" and score else ""
     return Markup(
-        f"<summary>{sign(status)}<span class=name>{prose(title)} "
-        f"<span class=kind>{KIND_WORDS[kind]}</span></span>"
+        f"<summary>{sign(status)} <span class=name>{prose(title)} "
+        f"<span class=kind>{KIND_WORDS[kind]}</span></span> "
         f"<span class=points>{kept}{points(score)} / {points(most)}</span></summary>"
     )
 
