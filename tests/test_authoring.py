@@ -100,11 +100,12 @@ def test_a_survivor_is_listed_until_it_is_explained(course):
 
     write(course, {EQUIVALENT: listed})
     assert "must be the reason" in grader("verify", "--mutate", "--seeds", 1, cwd=course).stderr
-    write(course, {EQUIVALENT: listed.replace('= ""', '= "Zero either way."')})
-    assert grader("verify", "--mutate", "--seeds", 1, cwd=course).returncode == 0
     write(course, {EQUIVALENT: listed.replace('= ""', '= "Zero."') + '"@gone a => b" = "Why."'})
     done = grader("verify", "--mutate", "--seeds", 1, cwd=course)
-    assert done.returncode == 1 and "`@gone a => b` no longer keeps full marks" in done.stdout
+    assert (
+        done.returncode == 0
+        and "no longer needed in equivalent.toml: `@gone a => b`" in done.stdout
+    )
 
 
 def test_a_mutant_that_hangs_loses_points(course):

@@ -13,6 +13,7 @@ from grader.assignment.reference import Reference
 from grader.assignment.regions import solution_lines
 from grader.authoring.folders import secret_folder
 from grader.authoring.verify import as_submission
+from grader.errors import GraderError
 from grader.pipeline import Pipeline
 
 EQUIVALENT = "equivalent.toml"
@@ -138,12 +139,21 @@ def mutants(file: str, source: str) -> Iterator[Mutant]:
                 yield Mutant(file, line, function, edit, head.decode() + new + tail.decode())
 
 
-def _survives(mutant: Mutant, reference: Reference, pipeline: Pipeline) -> bool:
-    submission = as_submission(reference.solution | {mutant.file: mutant.source})
-    parts = pipeline.assignment.parts.values()
-    likely = [part.name for part in parts if mutant.function in part.functions]
-    results = (pipeline.grade(submission, names) for names in (likely[:1], None))
-    return all(result["score"] == result["max_score"] for result in results)
+def _survivors(
+    assignment: Assignment, reference: Reference, made: list[Mutant]
+) -> Iterator[Mutant]:
+    def full_marks(changes: dict[str, str], parts: list[str]) -> bool:
+        result = pipeline.grade(as_submission(reference.solution | changes), parts)
+        return result["score"] == result["max_score"]
+
+    with Pipeline.for_grading(assignment, reference, 0, "none") as pipeline:  # our own code
+        if not full_marks({}, []):
+            raise GraderError("the solution itself loses points, so its edits would prove nothing")
+        for mutant in made:
+            # Most fail in the first part that they belong to, which is quicker to grade alone.
+            own = [n for n, part in assignment.parts.items() if mutant.function in part.functions]
+            if all(full_marks({mutant.file: mutant.source}, parts) for parts in (own[:1], [])):
+                yield mutant
 
 
 def mutate(assignment: Assignment, reference: Reference) -> bool:
@@ -151,18 +161,21 @@ def mutate(assignment: Assignment, reference: Reference) -> bool:
     path = secret_folder(assignment, reference) / EQUIVALENT
     record = Table.parse(read_text(path) if path.exists() else "", str(path), None)
     explained = {edit for edit in record.values if record.text(edit, wanted="the reason")}
+    parts = assignment.parts.values()
+    ungraded = {name for part in parts for name in part.over if isinstance(name, str)}
+    ungraded -= {name for part in parts for name in part.functions}
     made = [mutant for item in reference.solution.items() for mutant in mutants(*item)]
-    with Pipeline.for_grading(assignment, reference, 0, "none") as pipeline:  # our own code
-        survivors = [mutant for mutant in made if _survives(mutant, reference, pipeline)]
+    made = [mutant for mutant in made if mutant.function not in ungraded]
+    survivors = list(_survivors(assignment, reference, made))
     unexplained = [mutant for mutant in survivors if mutant.edit not in explained]
     stale = sorted(explained - {mutant.edit for mutant in survivors})
     print(
-        f"{'UNSOUND' if unexplained or stale else 'ok':8}of {len(made)} edits, "
+        f"{'UNSOUND' if unexplained else 'ok':8}of {len(made)} edits, "
         f"{len(made) - len(survivors)} lose points, {len(survivors) - len(unexplained)} are "
         f"equivalent and {len(unexplained)} keep full marks unexplained"
     )
     for edit in stale:
-        print(f"        - `{edit}` no longer keeps full marks: remove it from {path}")
+        print(f"        - no longer needed in {EQUIVALENT}: `{edit}`")
     if unexplained:
         print("\nAdd a check for each. If no input could tell one from the solution, copy it")
         print(f"to {path} and fill in the reason.")
@@ -170,4 +183,4 @@ def mutate(assignment: Assignment, reference: Reference) -> bool:
         print(
             f'\n# {mutant.file}:{mutant.line}\n{json.dumps(mutant.edit, ensure_ascii=False)} = ""'
         )
-    return not (unexplained or stale)
+    return not unexplained
