@@ -74,9 +74,11 @@ def batch(rng, N=8):
 def used_norm(code, rng, in_training=True, **options):
     """A norm as it might be after some training."""
     layer = code.BatchNorm1d(FEATURES, **options)
-    layer.gamma = rng.uniform(1.3, 2.5, FEATURES) * rng.permutation([1, -1, 1, -1, 1])
+    signs = rng.permutation([1, -1, 1, -1, 1])
+    layer.gamma = rng.uniform(1.3, 2.5, FEATURES) * signs
     layer.beta = rng.uniform(0.5, 1.5, FEATURES)
-    layer.running_mean, layer.running_var = rng.uniform(13, 20, (2, FEATURES))
+    layer.running_mean = rng.uniform(13, 20, FEATURES) * signs
+    layer.running_var = rng.uniform(13, 20, FEATURES)
     layer.training = in_training
     return layer
 
@@ -99,10 +101,17 @@ def large_eps(code, rng):
 @norm_forward.check(1)
 def large_offset(code, rng):
     """Adding 1e8 to x changes neither the output nor the running variance."""
-    x, near, far = batch(rng), code.BatchNorm1d(FEATURES), code.BatchNorm1d(FEATURES)
-    changes = [*np.ravel(output(far, x + 1e8) - output(near, x))]
-    changes += [*np.ravel(far.running_var - near.running_var)]
-    return {"largest change": within(np.abs(np.nan_to_num(changes, nan=9)).max(), 0, 1e-4)}
+    x = batch(rng)
+
+    def results(offset):
+        layer = code.BatchNorm1d(FEATURES)
+        return np.append(output(layer, x + offset), layer.running_var)
+
+    plain = results(0)
+    return {
+        f"change at offset {offset:g}": within(np.abs(results(offset) - plain).max(), 0, 1e-4)
+        for offset in (100, 1e8)
+    }
 
 
 @norm_forward.check(2, "state")
@@ -115,10 +124,16 @@ def first_values(code, rng):
     }
 
 
+def running_values(layer, before):
+    now = state(layer, *RUNNING)
+    return {n: "unchanged" if np.array_equal(now[n], before[n]) else now[n] for n in RUNNING}
+
+
 def after_training(layer, rng):
+    before = state(layer, *RUNNING)
     for N in (6, 2, 9):
         output(layer, batch(rng, N))
-    return state(layer, *RUNNING)
+    return running_values(layer, before)
 
 
 @norm_forward.check(5, "state")
@@ -162,7 +177,7 @@ def train_one_example(code, rng):
     try:
         output(layer, batch(rng, 1))
     except ValueError:
-        kept = all(np.array_equal(getattr(layer, name), before[name]) for name in RUNNING)
+        kept = all(isinstance(value, str) for value in running_values(layer, before).values())
         return {"outcome": "ValueError" if kept else "ValueError, after the running values changed"}
     return {"outcome": "no error"}
 
@@ -211,7 +226,8 @@ def second_batch(code, rng):
     They are right for a layer's first batch. See what is left over from that one.
     """
     layer = used_norm(code, rng)
-    norm_gradients(layer, rng)
+    output(layer, batch(rng))
+    layer.backward(batch(rng))
     return norm_gradients(layer, rng, ["gamma", "beta"])
 
 
@@ -402,20 +418,21 @@ reestimate = Part(
 EITHER_DIVISOR = 4e-3
 
 
-def reestimated(code, rng, depth, training):
-    """Layers that `reestimate` has been run on: (activation, Linear, norm), `depth` times."""
+def reestimated(code, rng, depth, mode):
+    """Run it on (activation, Linear, norm) `depth` times. Returns those and the last's values."""
     layers = []
     for _ in range(depth):
         linear = code.Linear(FEATURES, FEATURES)
         linear.weight, linear.bias = rng.randn(FEATURES, FEATURES), rng.uniform(1, 3, FEATURES)
         layers += [StandInActivation(), linear, used_norm(code, rng, momentum=0.3)]
     for each in layers:
-        each.training = training
+        each.training = mode == "train"
     X = rng.randn(2000, FEATURES) / 2 + np.linspace(-1, 1, 2000)[:, None]  # not shuffled
+    before = state(layers[-1], *RUNNING)
     code.reestimate(list(layers), X)
     if layers[0].x is None:
         raise NotImplementedError("It does not run any layer yet.")
-    return layers
+    return layers, running_values(layers[-1], before)
 
 
 @reestimate.check(6, "state", tolerance=EITHER_DIVISOR)
@@ -424,14 +441,14 @@ def one_norm(code, rng):
     return {
         f"{name}, from {mode} mode": value
         for mode in ("train", "eval")
-        for name, value in state(reestimated(code, rng, 1, mode == "train")[-1], *RUNNING).items()
+        for name, value in reestimated(code, rng, 1, mode)[1].items()
     }
 
 
 @reestimate.check(4, "state", tolerance=EITHER_DIVISOR, builds_on=eval_mode)
 def second_norm(code, rng):
     """A later norm sees what the earlier one puts out with its new running values."""
-    return state(reestimated(code, rng, 2, training=True)[-1], *RUNNING)
+    return reestimated(code, rng, 2, "train")[1]
 
 
 @reestimate.check(2, "state")
@@ -439,7 +456,7 @@ def leaves_the_rest(code, rng):
     """Each layer keeps its mode and its momentum."""
     seen = {}
     for mode in ("train", "eval"):
-        layers = reestimated(code, rng, 1, mode == "train")
+        layers, _ = reestimated(code, rng, 1, mode)
         changed = sum(layer.training != (mode == "train") for layer in layers)
         seen[f"layers taken out of {mode} mode"] = within(changed, 0, 0)
         seen[f"momentum, from {mode} mode"] = within(layers[-1].momentum, 0.3, 0.3)

@@ -184,12 +184,15 @@ def add_size_checks(part, observe, base):
 
         It is right for two groups. Follow the shapes when an axis has length one.
         """
-        observe(code, rng)  # an error that is not about G = 1 is reported as such
+        observe(code, np.random.RandomState(0))  # an error at any G is reported as what it is
         try:
+            failure = "an error in the forward pass"
+            gn_output(code, rng, G=1)
+            failure = "an error in the backward pass"
             return observe(code, rng, G=1)
         except (ValueError, IndexError) as error:
             print(f"With G = 1 it raised {type(error).__name__}: {error}")
-            return {"out": "an error", "dx": "an error"}
+            return {"out": failure, "dx": failure}
 
     @part.check(1, base.kind, builds_on=base)
     def one_channel_a_group(code, rng):
