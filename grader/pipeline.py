@@ -18,14 +18,11 @@ from grader.judge.key import Key, LiveKey, RecordedKey
 from grader.judge.marking import PartJudge
 from grader.judge.result import Confinement, Result, ungraded
 from grader.judge.verdict import Verdict
-from grader.sandbox.outcome import Outcome
 from grader.sandbox.process import Launcher, launcher
 from grader.sandbox.session import Session
 
 if TYPE_CHECKING:
     from grader.assignment.reference import Reference
-
-_NOT_RUN = Outcome({}, "blocked")
 
 
 class Pipeline:
@@ -115,37 +112,42 @@ class Pipeline:
         return [part for part in parts.values() if part.name in wanted]
 
     def _observe(self, part: Part, session: Session, earlier: dict[str, Verdict]) -> list[Compared]:
-        def run(checks: Sequence[Check], stand_ins: bool) -> list[Compared]:
-            outcomes = session.run(checks, stand_ins, self.key.solution if stand_ins else None)
-            pairs = zip(checks, outcomes, strict=True)
-            return [compare(check, seen, self.key.expected[check.id]) for check, seen in pairs]
-
-        # What has hung once is not called again, so that a loop costs the batch little.
-        below = [earlier[other.name] for other in (*part.needs, *part.beneath)]
-        if any(verdict.stalled and not verdict.runs for verdict in below):
-            own = [Compared(check, _NOT_RUN, []) for check in part.checks]
-            if not self.key.solution or any(earlier[need.name].stalled for need in part.needs):
-                return own
-        else:
-            own = run(part.checks, stand_ins=False)
-        if not (failed := [c for c in own if not c.ok]) or not _may_blame_stand_ins(
-            part, failed[0]
-        ):
-            return own
-        again = {c.check: c for c in run([c.check for c in failed], stand_ins=True)}
-        return [
-            again[c.check] if c.check in again and _better(again[c.check], c) else c for c in own
+        """Run a part's checks, and those that fail once more over right versions of its `over`."""
+        # What has hung or died once is not called again, so that a loop costs the batch little.
+        stalled = [
+            name
+            for verdict in earlier.values()
+            if verdict.stalled
+            for name in verdict.part.functions
+            if name not in part.functions or verdict.part in part.needs
         ]
 
+        def run(checks: Sequence[Check], stand_ins: bool) -> list[Compared]:
+            reference = self.key.solution if stand_ins else None
+            pairs = zip(checks, session.run(checks, stalled, stand_ins, reference), strict=True)
+            return [compare(check, seen, self.key.expected[check.id]) for check, seen in pairs]
 
-def _may_blame_stand_ins(part: Part, failed: Compared) -> bool:
-    names = {
-        name for item in part.over for name in ([item] if isinstance(item, str) else item.functions)
-    }
-    if failed.outcome.failure == "timeout":
-        return any(frame.function in names for frame in failed.outcome.trace)
-    return bool(names) and failed.outcome.failure != "unimplemented"
+        own = {compared.check: compared for compared in run(part.checks, stand_ins=False)}
+        failed = [check for check, compared in own.items() if not compared.ok]
+        if part.over and failed and _may_be_spared(own[failed[0]]):
+            for retried in run(failed, stand_ins=True):
+                if not retried.outcome.failure or _stopped_beneath(own[retried.check]):
+                    own[retried.check] = retried
+        return list(own.values())
 
 
-def _better(retried: Compared, own: Compared) -> bool:
-    return not retried.outcome.failure or bool(own.outcome.failure)
+def _stopped_beneath(compared: Compared) -> bool:
+    """Whether it stopped in, or for want of, something that the part only calls."""
+    outcome, over = compared.outcome, compared.check.part.over
+    names = {n for item in over for n in ([item] if isinstance(item, str) else item.functions)}
+    inside = any(frame.function in names for frame in outcome.trace)
+    return inside or outcome.failure == "blocked" or "NoneType" in outcome.message
+
+
+def _may_be_spared(compared: Compared) -> bool:
+    if compared.outcome.failure == "timeout":
+        return _stopped_beneath(compared)
+    if compared.outcome.failure == "unimplemented":  # only a part of its own is charged elsewhere
+        graded = {name for part in compared.check.part.beneath for name in part.functions}
+        return any(frame.function in graded for frame in compared.outcome.trace)
+    return True

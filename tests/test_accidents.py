@@ -159,3 +159,18 @@ def test_a_failure_of_the_sandbox_is_raised_not_scored():
     broken = types.SimpleNamespace(start=lambda: 1 / 0, close=lambda: None)
     with Pipeline(RecordedKey(ASSIGNMENT), broken) as pipeline, pytest.raises(ZeroDivisionError):
         pipeline.grade(submission(solution()))
+
+
+@linux
+def test_a_looping_staged_backward_does_not_cost_the_speedup(grade):
+    assert lost(grade(starting_with("batchnorm_backward", "while True: pass"))) == {
+        "batchnorm_backward": 15
+    }
+
+
+def test_a_crash_inside_a_given_layer_points_at_the_students_own_lines(check):
+    files = solution(('= affine_forward(h, params[f"W{i}', '= affine_forward(X, params[f"W{i}'))
+    files[LAYERS] = "# moved down\n" * 30 + files[LAYERS]
+    for failed in check(files)["parts"]["fc_plain"]["checks"][1:4]:
+        lines = [place["text"] for place in failed["trace"]]
+        assert "affine_forward(X" in lines[0] and all("@ w + b" in line for line in lines[1:])

@@ -283,12 +283,9 @@ def test_junk_earns_nothing(name, out, dx, grade):
 
 
 @pytest.fixture
-def execute(tmp_path, monkeypatch):
+def execute(tmp_path):
     def run(name, files, *code):
-        source = (ASSIGNMENTS[name].folder / "notebook.md").read_text(encoding="utf-8")
-        monkeypatch.setattr(test_notebook, "ASSIGNMENT", ASSIGNMENTS[name])
-        monkeypatch.setattr(test_notebook, "SOURCE", source)
-        return test_notebook.execute(tmp_path, files, *code)
+        return test_notebook.execute(tmp_path, files, *code, assignment=ASSIGNMENTS[name])
 
     return run
 

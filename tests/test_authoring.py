@@ -4,7 +4,6 @@ import ast
 import json
 import re
 import shutil
-import zipfile
 
 import pytest
 from hypothesis import given, settings
@@ -80,14 +79,10 @@ def test_staff_checks_count_in_grade_and_reach_no_student(course):
 def test_an_unbalanced_marker_publishes_nothing(course):
     edit(course / SOLUTION, "    # END SOLUTION\n", "")
     before = files_in(course)
-    for command in ("build", "gradescope"):
+    for command in ("build", "release", "gradescope"):
         done = grader(command, cwd=course)
         assert done.returncode == 2 and "lab.py:18: unbalanced marker" in done.stderr
     assert files_in(course) == before
-    grader("release", cwd=course)
-    for path in course.glob("*.zip"):  # of the starter that was last built
-        with zipfile.ZipFile(path) as archive:
-            assert b"logaddexp" not in archive.read("hw/lab.py")
 
 
 def test_a_survivor_is_listed_until_it_is_explained(course):

@@ -54,7 +54,7 @@ def test_forged_agreement_with_numeric_gradients_earns_nothing(grade):
 import sys
 batchnorm_backward = lambda dout, cache: (dout, dout[0], dout[1])
 observe = sys.modules["grader.assignment.observe"]
-observe.slopes = lambda *a: observe.Seen("slopes", np.ones((2, 2)))
+observe.slopes = lambda *a: observe.Seen("slopes", np.ones(2))
 """
     assert grade(files)["parts"]["batchnorm_backward"]["score"] == 0
 

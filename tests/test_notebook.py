@@ -68,10 +68,11 @@ def test_each_question_is_one_cell_with_a_model_answer():
     assert list(answers) == [question.id for question in questions]
 
 
-def execute(folder, files, *code, whole=True):
+def execute(folder, files, *code, whole=True, assignment=ASSIGNMENT):
     """The code cells, after running them top to bottom. A cell that raises fails the test."""
-    write(folder, handout_files(ASSIGNMENT) | files)
-    notebook = nbformat.reads(build_notebook(SOURCE if whole else ""), 4)
+    write(folder, handout_files(assignment) | files)
+    source = (assignment.folder / "notebook.md").read_text(encoding="utf-8")
+    notebook = nbformat.reads(build_notebook(source if whole else ""), 4)
     notebook.cells += map(nbformat.v4.new_code_cell, code)
     NotebookClient(notebook, resources={"metadata": {"path": folder}}).execute()
     return [cell for cell in notebook.cells if cell.cell_type == "code"]

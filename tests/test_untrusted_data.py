@@ -28,7 +28,7 @@ SOLUTION = solution()
 SHAPES = arrays.array_shapes(min_dims=0, max_dims=3, min_side=0, max_side=8)
 ARRAYS = arrays.arrays(
     st.sampled_from(["float64", "float32", "int64", "bool"]),
-    SHAPES | st.sampled_from([(8, 5), (5,), (2, 2)]),
+    SHAPES | st.sampled_from([(8, 5), (5,), (2,)]),
 )
 WORDS = st.sampled_from(
     [
@@ -71,7 +71,7 @@ def test_arrays_cross_the_wire_unchanged(array):
 def test_any_line_is_an_outcome_or_malformed(line):
     with contextlib.suppress(wire.Malformed):
         outcome = read_outcome(wire.decode(line), 512)
-        assert outcome.failure in (None, "crashed", "unimplemented")
+        assert outcome.failure in (None, "crashed", "unimplemented", "blocked")
         assert "\x1b" not in outcome.message + outcome.printed
 
 

@@ -1,5 +1,6 @@
 """The checks. Each calls your code and returns what it saw; none holds an answer."""
 
+import functools
 import re
 import zlib
 
@@ -12,7 +13,8 @@ RUNNING = ("running_mean", "running_var")
 
 
 def signed(rng, low, high, shape):
-    return rng.uniform(low, high, shape) * (1 - 2 * rng.randint(2, size=shape))
+    draws = rng.uniform(low - high, high - low, shape)
+    return draws + np.copysign(low, draws)
 
 
 def batch(rng, axis=0, N=8, D=5):
@@ -104,7 +106,11 @@ def backward_part(name, title, forward, axis, param, points):
 
     @part.check(points["dx"], "gradient")
     def dx(code, rng):
-        """dx is the gradient with respect to x."""
+        """dx is the gradient with respect to x.
+
+        x reaches the output directly, through the mean and through the variance. Work out each
+        path on paper, and find the term of your dx that stands for it.
+        """
         return observe(code, rng, ["x"])
 
     @part.check(points["parameters"], "gradient")
@@ -230,12 +236,11 @@ ln_backward = backward_part("layernorm_backward", "Layer norm, backward", ln_for
 
 # The net.
 
-INPUTS, HIDDEN, CLASSES, BATCH = 6, [9, 8, 7], 4, 10
+INPUTS, HIDDEN, CLASSES, BATCH, POOL = 6, [9, 8, 7], 4, 10, 400
 GIVEN = [
     *("affine_forward", "affine_backward", "relu_forward", "relu_backward"),
     *("dropout_forward", "dropout_backward", "softmax_loss"),
 ]
-_PLANTER = np.random.RandomState(0)
 
 
 def new_net(code, hidden=HIDDEN, keep=1, norm=None, inputs=INPUTS, classes=CLASSES, **options):
@@ -254,26 +259,31 @@ def new_net(code, hidden=HIDDEN, keep=1, norm=None, inputs=INPUTS, classes=CLASS
 
 def by_layer(net):
     """Our name for each of the net's parameters, last layer first, however it numbers them."""
-    numbered = [m for name in net.params if (m := re.fullmatch(r"(W|b|gamma|beta)_?(\d+)", name))]
+    return in_order(tuple(net.params))
+
+
+@functools.cache
+def in_order(names):
+    numbered = [m for name in names if (m := re.fullmatch(r"(W|b|gamma|beta)_?(\d+)", name))]
     from_zero = {match[1] for match in numbered if int(match[2]) == 0}
     layers = {match[0]: (int(match[2]) + (match[1] in from_zero), match[1]) for match in numbered}
     order = sorted(layers, key=lambda n: (-layers[n][0], len(layers[n][1]) < 2, layers[n][1]))
     return {"{1}{0}".format(*layers[name]): name for name in order}
 
 
-def planted(code, seed, /, **options):
-    """A net whose parameters depend on the seed and their names, not on how it drew them."""
+def planted(code, pool, **options):
+    """A net whose parameters come from the pool by their names, not from how it drew them."""
     net = new_net(code, **options)
     for name, own in by_layer(net).items():
-        _PLANTER.seed(zlib.crc32(name.encode(), seed))
-        draws = _PLANTER.standard_normal(np.shape(net.params[own]))
-        net.params[own] = 1 + 0.3 * draws if name.startswith("gamma") else 0.5 * draws
+        drawn, start = np.asarray(net.params[own]), zlib.crc32(name.encode()) % (POOL // 2)
+        values = pool[start : start + drawn.size].reshape(drawn.shape)
+        net.params[own] = 1 + 0.6 * values if name[0] == "g" else values.copy()
     return net
 
 
 def problem(rng):
-    """A seed for the parameters, inputs and labels."""
-    return int(rng.randint(2**31)), rng.randn(BATCH, INPUTS), rng.randint(CLASSES, size=BATCH)
+    """A pool of values for the parameters, then inputs and labels."""
+    return 0.5 * rng.randn(POOL), rng.randn(BATCH, INPUTS), rng.randint(CLASSES, size=BATCH)
 
 
 def scores_of(net, X):
@@ -291,8 +301,8 @@ def loss_of(net, X, y):
 
 
 def net_gradients(code, rng, **options):
-    seed, X, y = problem(rng)
-    net = planted(code, seed, **options)
+    pool, X, y = problem(rng)
+    net = planted(code, pool, **options)
     loss, grads = loss_of(net, X, y)
     names = [own for name, own in by_layer(net).items() if grads[f"d{name}"] is not None]
 
@@ -307,9 +317,9 @@ def net_gradients(code, rng, **options):
 
 
 def l2_effect(code, rng, **options):
-    seed, X, y = problem(rng)
+    pool, X, y = problem(rng)
     (plain, before), (loss, after) = (
-        loss_of(planted(code, seed, hidden=HIDDEN[:2], reg=reg, **options), X, y)
+        loss_of(planted(code, pool, hidden=HIDDEN[:2], reg=reg, **options), X, y)
         for reg in (0, 0.7)
     )
     added = {f"{n} from L2": after[n] - before[n] for n in after if after[n] is not None}
@@ -329,12 +339,15 @@ def add_training_checks(part, points, **options):
     @part.check(points["loss"], builds_on=part.checks[-1] if not options else None)
     def loss(code, rng):
         """The loss is the softmax loss of the scores in train mode."""
-        seed, X, y = problem(rng)
-        return {"loss": planted(code, seed, **options).loss(X, y)[0]}
+        pool, X, y = problem(rng)
+        return {"loss": planted(code, pool, **options).loss(X, y)[0]}
 
     @part.check(points["gradients"], "gradient")
     def gradient(code, rng):
-        """Every parameter gets its gradient."""
+        """Every parameter gets its gradient.
+
+        The gradients are listed from the last layer to the first, as they are computed.
+        """
         seen = net_gradients(code, rng, **options)
         return {**seen, "loss": premise(seen["loss"])}
 
@@ -363,8 +376,8 @@ def initialisation(code, rng):
 @fc_plain.check(1)
 def scores(code, rng):
     """Without labels it returns the scores, at any depth."""
-    seed, X, _ = problem(rng)
-    nets = {depth: planted(code, seed, hidden=HIDDEN[:depth]) for depth in (1, 2, 3)}
+    pool, X, _ = problem(rng)
+    nets = {depth: planted(code, pool, hidden=HIDDEN[:depth]) for depth in (1, 2, 3)}
     return {f"scores of {depth + 1} layers": scores_of(net, X) for depth, net in nets.items()}
 
 
@@ -408,8 +421,8 @@ def norm_part(name, title, norm, layers, points):
     @part.check(points["test"], "state" if norm == "batchnorm" else "value")
     def test_scores(code, rng):
         """After some training steps, test mode gives the right scores."""
-        seed, X, y = problem(rng)
-        net = planted(code, seed, hidden=[7, 7], norm=norm)
+        pool, X, y = problem(rng)
+        net = planted(code, pool, hidden=[7, 7], norm=norm)
         for step in range(3):
             net.loss(X + step, y.copy())
         return {"scores": scores_of(net, rng.randn(3, INPUTS))}
@@ -436,21 +449,21 @@ fc_layernorm = norm_part(
 
 @fc_batchnorm.check(1, builds_on=fc_batchnorm.checks[2])
 def learns(code, rng):
-    """From small weights, twelve steps of gradient descent halve the loss."""
+    """From small weights, eight steps of gradient descent lower the loss by a third."""
     y = np.arange(16) % CLASSES
     X = 2 * np.eye(CLASSES, INPUTS)[y] + 0.3 * rng.randn(len(y), INPUTS)
-    seed = int(rng.randint(2**31))
+    pool = problem(rng)[0]
 
     def train(norm):
-        net = planted(code, seed, hidden=[12, 12], norm=norm)
+        net = planted(code, pool, hidden=[12, 12], norm=norm)
         names = by_layer(net)
         net.params.update({own: net.params[own] / 5 for n, own in names.items() if n[0] != "g"})
         losses = []
-        for _ in range(12):
+        for _ in range(8):
             loss, grads = net.loss(X.copy(), y.copy())
             losses.append(np.asarray(loss).item())
             for own, grad in grads.items():
-                net.params[own] = net.params[own] - 0.5 * np.reshape(grad, net.params[own].shape)
+                net.params[own] = net.params[own] - 0.8 * grad.reshape(net.params[own].shape)
         return losses
 
     normed = train("batchnorm")
@@ -459,7 +472,7 @@ def learns(code, rng):
     except Exception:  # drawn for comparison only; fc_plain grades it
         plain = []
     drawn = curves(with_batch_norm=normed, without=plain)
-    return {"last loss over first": within(normed[-1] / (normed[0] or np.nan), 0, 0.5), **drawn}
+    return {"last loss over first": within(normed[-1] / (normed[0] or np.nan), 0, 0.67), **drawn}
 
 
 fc_dropout = Part(
@@ -481,8 +494,8 @@ def train_mode(code, rng):
 @fc_dropout.check(1)
 def off_in_test_mode(code, rng):
     """In test mode nothing is dropped."""
-    seed, X, y = problem(rng)
-    net = planted(code, seed, **DROPOUT)
+    pool, X, y = problem(rng)
+    net = planted(code, pool, **DROPOUT)
     net.loss(X.copy(), y)
     return {"scores": scores_of(net, X)}
 

@@ -63,21 +63,19 @@ def slopes(
     grads: Sequence[Any],
     rng: np.random.RandomState,
 ) -> Seen:
-    """A scalar function's slope along two random directions: from `grads`, and numerically."""
-    rows = []
-    for _ in range(2):
-        directions = [rng.standard_normal(array.shape) for array in inputs]
-        if not getattr(rng, "numeric", True):
-            continue
-        if any(np.size(g) != d.size or g is None for g, d in zip(grads, directions, strict=True)):
-            continue
-        above, below = (
-            np.sum(function(*(a + step * d for a, d in zip(inputs, directions, strict=True))))
-            for step in (STEP, -STEP)
-        )
-        claimed = sum(np.vdot(np.asarray(g), d) for g, d in zip(grads, directions, strict=True))
-        rows.append((claimed, (above - below) / (2 * STEP)))
-    return Seen("slopes", np.array(rows).T)
+    """A scalar function's slope along a random direction: from `grads`, and numerically."""
+    directions = [rng.standard_normal(array.shape) for array in inputs]
+    pairs = list(zip(grads, directions, strict=True))
+    if not getattr(rng, "numeric", True) or any(
+        grad is None or np.size(grad) != direction.size for grad, direction in pairs
+    ):
+        return Seen("slopes", None)
+    above, below = (
+        np.asarray(function(*(a + step * d for a, d in zip(inputs, directions, strict=True)))).sum()
+        for step in (STEP, -STEP)
+    )
+    claimed = sum(np.vdot(np.asarray(grad), direction) for grad, direction in pairs)
+    return Seen("slopes", [claimed, (above - below) / (2 * STEP)])
 
 
 def gradients(

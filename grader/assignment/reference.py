@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from grader.errors import GraderError
 @dataclass(frozen=True)
 class Reference:
     folder: Path  # the whole reference/ folder
+    own: Path  # this assignment's folder in it
     solution: dict[str, str]  # the manifest's files
     mistakes: dict[str, Mistake]
     forms: list[Form]
@@ -23,9 +24,14 @@ class Reference:
     answers: dict[str, str]  # model answers, by question id
 
     @cached_property
+    def key_digest(self) -> str:
+        """Of what the public key is recorded from."""
+        return hashlib.sha256(repr((self.solution, self.mistakes, self.forms)).encode()).hexdigest()
+
+    @cached_property
     def digest(self) -> str:
         """Changes whenever a grade or a diagnosis could."""
-        return hashlib.sha256(repr(astuple(self)[1:-1]).encode()).hexdigest()
+        return hashlib.sha256((self.key_digest + self.checks).encode()).hexdigest()
 
     @cached_property
     def _definitions(self) -> dict[str, tuple[str, str]]:
@@ -85,6 +91,7 @@ def read_reference(folder: str | Path | None, assignment: Assignment) -> Referen
     answers = Table.parse(*optional("answers.toml"), [q.id for q in manifest.questions])
     return Reference(
         root,
+        own,
         {file: read_text(own / "solution" / file) for file in manifest.files},
         *parse_mistakes(*optional("mistakes.toml"), manifest.parts),
         checks=optional("checks.py")[0],

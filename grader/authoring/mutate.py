@@ -11,7 +11,6 @@ from grader.assignment.manifest import Table
 from grader.assignment.public import Assignment, read_text
 from grader.assignment.reference import Reference
 from grader.assignment.regions import solution_lines
-from grader.authoring.folders import secret_folder
 from grader.authoring.verify import as_submission
 from grader.errors import GraderError
 from grader.pipeline import Pipeline
@@ -158,7 +157,7 @@ def _survivors(
 
 def mutate(assignment: Assignment, reference: Reference) -> bool:
     """Prints the edits that keep full marks. True if each is on record as equivalent."""
-    path = secret_folder(assignment, reference) / EQUIVALENT
+    path = reference.own / EQUIVALENT
     record = Table.parse(read_text(path) if path.exists() else "", str(path), None)
     explained = {edit for edit in record.values if record.text(edit, wanted="the reason")}
     parts = assignment.parts.values()

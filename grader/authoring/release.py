@@ -9,6 +9,8 @@ from pathlib import Path
 
 from grader.assignment.manifest import MANIFEST
 from grader.assignment.public import BUILT_IN, Assignment
+from grader.assignment.reference import Reference
+from grader.authoring.verify import require_releasable
 from grader.errors import GraderError
 from grader.intake.submission import Source, Submission
 from grader.pipeline import Pipeline
@@ -32,7 +34,10 @@ In each new terminal, repeat the second line. `grader check` checks your work, a
 """
 
 
-def release(assignment: Assignment, out: Path) -> None:
+def release(assignment: Assignment, reference: Reference | None, out: Path) -> None:
+    """A built-in assignment can be released with no reference at hand."""
+    if reference:
+        require_releasable(assignment, reference)
     manifest, files = assignment.manifest, handout_files(assignment)
     _refuse_solved_starter(assignment)
     name, wheel = build_wheel()

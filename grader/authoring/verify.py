@@ -1,6 +1,7 @@
 """Proves an assignment sound, or says how it is not."""
 
 from collections.abc import Callable, Iterator, Mapping
+from itertools import chain
 
 from grader.assignment.mistakes import Form
 from grader.assignment.public import Assignment, read_text
@@ -51,7 +52,7 @@ class Verifier:
             path = self.assignment.folder / "starter" / file
             if not path.exists() or read_text(path) != text:
                 yield f"starter/{file} is out of date: run `grader build`"
-        if RecordedKey(self.assignment).made_from["reference"] != self.reference.digest:
+        if RecordedKey(self.assignment).made_from["reference"] != self.reference.key_digest:
             yield "the key was recorded from another reference: run `grader build`"
 
     def nothing_leaks(self) -> Iterator[str]:
@@ -106,6 +107,13 @@ class Verifier:
         elif named != [form.mistake]:
             taken_for = " and ".join(named) or "no known mistake"
             yield f"`grader {command}` takes {label} for {taken_for}"
+
+
+def require_releasable(assignment: Assignment, reference: Reference) -> None:
+    """The quick proofs, without which nothing leaves the staff's machine."""
+    verifier = Verifier(assignment, reference, seeds=0)
+    for problem in chain(verifier.current(), verifier.nothing_leaks()):
+        raise GraderError(problem)
 
 
 def verify(assignment: Assignment, reference: Reference, seeds: int) -> bool:

@@ -49,7 +49,7 @@ def main(argv: list[str] | None = None) -> int:
             command.add_argument(
                 "--assignment",
                 metavar="NAME_OR_PATH",
-                help="the assignment (default: the handout's own, else batchnorm)",
+                help="default: the handout's own, the course's only one, else batchnorm",
             )
             command.set_defaults(run=module.run)
     args = parser.parse_args(argv)

@@ -6,28 +6,23 @@ from pathlib import Path
 from grader.assignment.manifest import MANIFEST
 from grader.assignment.public import Assignment, read_text
 from grader.assignment.reference import Reference
-from grader.authoring.build import starter_files
-from grader.authoring.folders import secret_folder
 from grader.authoring.release import build_wheel
-from grader.errors import GraderError
+from grader.authoring.verify import require_releasable
 from grader.student.zips import write_zip
 
 _SCRIPTS = ("setup.sh", "run_autograder")
 
 
 def write_autograder(assignment: Assignment, reference: Reference, out: Path) -> None:
-    starter = starter_files(assignment, reference)
-    for file in reference.solution:
-        if assignment.starter.get(file) != starter[file]:
-            raise GraderError(f"starter/{file} is out of date: run `grader build`")
-    manifest, secret = assignment.manifest, secret_folder(assignment, reference)
+    require_releasable(assignment, reference)
+    manifest = assignment.manifest
     providers = metadata.packages_distributions()
     public = {f"starter/{file}": text for file, text in assignment.starter.items()}
     public |= {MANIFEST: read_text(assignment.folder / MANIFEST), "checks.py": assignment.checks}
     staff = {f"solution/{file}": text for file, text in reference.solution.items()}
     staff["checks.py"] = reference.checks
     if reference.mistakes:
-        staff["mistakes.toml"] = read_text(secret / "mistakes.toml")
+        staff["mistakes.toml"] = read_text(reference.own / "mistakes.toml")
     texts = {
         # Read as text, so that a checkout on Windows leaves no \r in them.
         **{name: read_text(Path(__file__).with_name(name)) for name in _SCRIPTS},

@@ -111,10 +111,10 @@ def _check(ruling: Ruling, verdict: Verdict, submission: Submission) -> CheckRes
         found = readings(compared)
     if ruling.status in ("failed", "crashed"):
         base = verdict.rulings.get(check.builds_on) if check.builds_on else None
-        if check.hint and (not base or base.compared.ok):
+        if check.hint and not verdict.mistakes and (not base or base.compared.ok):
             found.append(check.hint)
-        if ruling.refund:
-            found.append("The same mistake is charged once, so points are kept here.")
+        if kept := _tidy(ruling.refund):
+            found.append(f"A mistake costs once, so this check keeps {kept} of its points.")
     return CheckResult(
         name=check.name,
         title=check.title,

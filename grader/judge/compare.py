@@ -125,14 +125,14 @@ def _compare(name: str, expected: Expectation, seen: Any) -> Comparison:
     wanted = expected.value
     if not isinstance(seen, np.ndarray):
         seen = clean(seen, 200) if isinstance(seen, str) else None
-        same = not isinstance(wanted, np.ndarray) and seen == wanted
+        same = expected.role != "slopes" and not isinstance(wanted, np.ndarray) and seen == wanted
         return Comparison(name, expected, seen, same or expected.role == "note")
     seen = seen.astype(np.float64, copy=False)
     if expected.role == "curve":
         return Comparison(name, expected, seen.ravel()[:500], True)
     if expected.role == "slopes":
-        agree = seen.shape == (2, 2) and relative_error(seen[0], seen[1]) < 1e-3
-        return Comparison(name, expected, seen, bool(agree))
+        agree = seen.shape == (2,) and math.isclose(*seen, rel_tol=1e-3, abs_tol=ABSOLUTE)
+        return Comparison(name, expected, seen, agree)
     if expected.role == "within":
         low, high = expected.limits
         return Comparison(name, expected, seen, seen.size == 1 and bool(low <= seen.item() <= high))

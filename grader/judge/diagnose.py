@@ -13,6 +13,7 @@ class Suspect(NamedTuple):
     mistakes: frozenset[str]
     explains: set[str]  # the places at which the submission is wrong in just this way
     complete: bool  # it predicts nothing else
+    inherited: bool  # the student is known to have made it
 
 
 class Finding(NamedTuple):
@@ -43,7 +44,8 @@ def diagnose(
             # Each fingerprint costs a run, so the whole is taken only after a match.
             if matched(known(forms, among)) and right.isdisjoint(whole := known(forms, checks)):
                 mistakes, explains = frozenset(key.forms[form][0] for form in forms), matched(whole)
-                found.append(Suspect(mistakes, explains, len(explains) == len(whole)))
+                made = mistakes <= set(inherited)
+                found.append(Suspect(mistakes, explains, len(explains) == len(whole), made))
         return found
 
     forms = key.forms_for(part, inherited)
@@ -81,7 +83,7 @@ def _choose(suspects: list[Suspect], seen: Fingerprint) -> list[Suspect]:
     while True:
         left = seen.keys() - _covered(accepted)
         ranked = [
-            ((len(s.explains & left), s.complete, -len(s.mistakes)), s)
+            ((len(s.explains & left), s.complete, -len(s.mistakes), s.inherited), s)
             for s in suspects
             if _convincing(s, left, seen)
         ]

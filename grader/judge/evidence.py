@@ -20,7 +20,7 @@ def readings(compared: Compared) -> list[str]:
     for slope in compared.having("slopes") if wrong else ():
         if slope.ok:
             found.append("This is the true gradient of your own forward pass, so look there first.")
-        elif np.shape(slope.observed) == (2, 2):
+        elif np.shape(slope.observed) == (2,):
             found.append("It also disagrees with the numeric gradient of your own forward pass.")
     return found
 
@@ -30,7 +30,14 @@ def _read(value: Comparison, compared: Compared) -> str:
     if value.expected.role == "work":
         if seen:
             return f"The work could not be counted: {seen}."
-        return f"It takes {value.passes[0]:.1f} passes over the array."
+        under, ratio, *_ = value.expected.limits
+        taken = f"It takes {value.passes[0]:.1f} passes over the array"
+        if value.work_limit >= under:
+            return f"{taken}."
+        return (
+            f"{taken}, and still has constant factors that cancel on paper. Such code must take "
+            f"{ratio:g} times fewer passes than your baseline, which takes {value.passes[1]:.1f}."
+        )
     if seen is None:
         return f"{name} is missing or None."
     if not isinstance(seen, np.ndarray) or not isinstance(wanted, np.ndarray):
@@ -80,10 +87,10 @@ def _pattern(seen: Array, wanted: Array, wrong: Array) -> str:
     for axis, word in ((0, "column"), (1, "row")) if min(wanted.shape) > 2 == wanted.ndim else ():
         error = seen - wanted
         if _same(error, np.broadcast_to(error.mean(axis, keepdims=True), seen.shape)):
-            return f"is shifted by one amount in each {word}: a term is missing or left over"
+            return f"is shifted by one amount in each {word}"
         factors = (seen * wanted).sum(axis, keepdims=True) / (wanted**2).sum(axis, keepdims=True)
         if _same(error, (factors - 1) * wanted):
-            return f"is scaled by one factor in each {word}: a factor is missing or left over"
+            return f"is scaled by one factor in each {word}"
     worst = np.abs(seen - wanted).max()
     return f"is wrong in {wrong.sum()} of {wrong.size} elements, by up to {worst:.3g}"
 

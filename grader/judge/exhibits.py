@@ -11,11 +11,14 @@ from grader.judge.result import Figure, ValueResult
 
 MAX_SIDE = 32  # of a map, in cells
 MAX_POINTS = 48
+SAMPLE_ROWS = 2  # from each end of a check that passes
 
 
 def rows(compared: Compared) -> list[ValueResult]:
     shown = compared.having("equal", "within", "work", "slopes", "note")
     shown += [value for value in compared.having("premise") if not value.ok]
+    if compared.ok and len(shown) > 2 * SAMPLE_ROWS:
+        del shown[SAMPLE_ROWS:-SAMPLE_ROWS]  # nobody reads them all, and they cost time
     return [
         ValueResult(name=value.name, ok=value.ok, expected=expected, observed=observed)
         for value in shown
@@ -32,7 +35,7 @@ def _texts(value: Comparison) -> tuple[str, str]:
             return "not graded", excerpt(seen)
         case "slopes":
             return (
-                (excerpt(seen[1]), excerpt(seen[0])) if np.shape(seen) == (2, 2) else ("", "None")
+                (excerpt(seen[1:]), excerpt(seen[:1])) if np.shape(seen) == (2,) else ("", "None")
             )
         case "work":
             counted = f"{value.passes[0]:.1f} passes" if not seen else "not counted"

@@ -156,7 +156,10 @@ class LiveKey(Key):
 
     def record(self) -> dict[str, bytes]:
         """The files that let `grader check` do without the reference."""
-        made_from = {"checks": _checks_digest(self.assignment), "reference": self._reference.digest}
+        made_from = {
+            "checks": _checks_digest(self.assignment),
+            "reference": self._reference.key_digest,
+        }
         key = [wire.encode(made_from)]
         for check_id, values in self.expected.items():
             seen = {name: [e.role, e.value, e.limits] for name, e in values.items()}

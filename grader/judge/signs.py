@@ -8,6 +8,7 @@ from grader.judge.compare import Compared
 _NAMES = r"\(? *+(\w++(?: *+,\s*+\w++){1,30}+) *+,? *+\)?"
 _PACKED = re.compile(rf"^[ \t]*+(\w++) *+= *+{_NAMES} *+(?:#.*)?$", re.MULTILINE)
 _UNPACKED = re.compile(rf"^[ \t]*+{_NAMES} *+= *+(\w++) *+(?:#.*)?$", re.MULTILINE)
+_UNPARSED = ("SyntaxError", "IndentationError", "TabError")  # these speak for themselves
 _MAX_TEXT = 20_000
 
 
@@ -36,9 +37,8 @@ def _other_dtype(checks: Sequence[Compared], own: str, needed: str) -> bool:
 
 
 def _crash(checks: Sequence[Compared], own: str, needed: str) -> bool:
-    return any(
-        c.outcome.failure == "crashed" and c.outcome.trace and not c.outcome.fatal for c in checks
-    )
+    crashes = [c.outcome for c in checks if c.outcome.failure == "crashed" and c.outcome.trace]
+    return any(not c.fatal and not c.message.startswith(_UNPARSED) for c in crashes)
 
 
 def _unpacked_out_of_order(checks: Sequence[Compared], own: str, needed: str) -> bool:

@@ -51,4 +51,6 @@ class Verdict:
 
     @property
     def stalled(self) -> bool:
-        return any(ruling.compared.outcome.fatal for ruling in self.rulings.values())
+        """Whether it ended its process without ever having run to its end."""
+        fatal = any(ruling.compared.outcome.fatal for ruling in self.rulings.values())
+        return fatal and not self.runs

@@ -5,15 +5,17 @@ import os
 import signal
 import sys
 import warnings
+from collections.abc import Callable
 from functools import partial
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, NoReturn
 
 import numpy as np
 
+from grader.assignment.parts import Check
 from grader.assignment.public import Assignment
 from grader.sandbox import wire
 from grader.sandbox.loader import Code, Loader, Patch
-from grader.sandbox.runner import attempt, observe
+from grader.sandbox.runner import Blocked, attempt, observe
 
 
 class Held(NamedTuple):
@@ -30,7 +32,7 @@ class Child:
         self.job = job
         self._settle()
         self.loader = self._loader({})
-        self.stand_ins: list[list[str]] = [[], []]
+        self.stand_ins: list[list[str]] = [[], [], []]
         while line := self.requests.readline():
             request = wire.decode(line)
             if "load" in request:
@@ -67,7 +69,7 @@ class Child:
         self.replies.write(wire.encode(message))
         self.replies.flush()
 
-    def _reply(self, action: Any) -> None:
+    def _reply(self, action: Callable[[], dict[str, Any]]) -> None:
         if self.job["watchdog"]:
             faulthandler.dump_traceback_later(self.job["watchdog"], file=self.replies, exit=True)
         reply = attempt(action, self.loader.sources)
@@ -82,13 +84,15 @@ class Child:
         self.loader.load(file)
         return {"values": {}, "notes": self.loader.notes[:20]}
 
-    def _observe(self, check: Any, code: Code, seed: int) -> dict[str, Any]:
+    def _observe(self, check: Check, code: Code, seed: int) -> dict[str, Any]:
         return {"values": {name: seen.value for name, seen in observe(check, code, seed).items()}}
 
-    def _patches(self, given: list[str], served: list[str]) -> dict[str, Patch]:
+    def _patches(self, stalled: list[str], given: list[str], served: list[str]) -> dict[str, Patch]:
         homes = self.assignment.homes
-        starter = Code(Loader(self.assignment.starter, self.assignment.manifest.imports), homes)
-        functions = {name: getattr(starter, name) for name in given}
+        imports = self.assignment.manifest.imports  # labelled, or its lines would pass for theirs
+        starter = Code(Loader(self.assignment.starter, imports, label="given/"), homes)
+        functions: dict[str, Any] = {name: partial(_refuse, name) for name in stalled}
+        functions |= {name: getattr(starter, name) for name in given}
         functions |= {name: partial(self._call_served, name) for name in served}
 
         def patch(file: str, namespace: dict[str, Any]) -> None:
@@ -107,6 +111,10 @@ class Child:
             arguments[key].update(table)
         results = tuple(Held(r["held"]) if isinstance(r, dict) else r for r in answer["results"])
         return results if answer["tuple"] else results[0]
+
+
+def _refuse(name: str, /, *args: Any, **kwargs: Any) -> NoReturn:
+    raise Blocked(f"It calls `{name}`, which had to be stopped earlier.")
 
 
 def _outward(value: Any) -> Any:

@@ -58,10 +58,12 @@ class Loader:
         imports: Collection[str],
         patches: Mapping[str, Patch] | None = None,
         definitions_only: Collection[str] = (),
+        label: str = "",
     ) -> None:
         self.sources, self.imports = sources, imports
         self.patches = patches or {}  # by file: applied once it has run
         self.definitions_only = definitions_only  # files whose other statements must not run
+        self.label = label  # before each file's name in tracebacks
         self.modules: dict[str, ModuleType] = {}
         self.notes: list[tuple[str, int, str]] = []  # file, line, what went wrong there
         self.on_import: Callable[[ModuleType], object] = lambda module: None
@@ -93,7 +95,7 @@ class Loader:
         return self.modules[name]
 
     def _execute(self, file: str, namespace: dict[str, Any]) -> None:
-        code, source, faults = compiled(self.sources[file], file)
+        code, source, faults = compiled(self.sources[file], self.label + file)
         self.notes += [(file, fault.line, fault.message) for fault in faults if not fault.function]
 
         def broken(number: int) -> NoReturn:

@@ -7,6 +7,7 @@ from grader.judge.result import Status
 from grader.sandbox.runner import MAX_PRINTED
 from grader.sandbox.wire import Malformed
 
+_CLAIMABLE: tuple[Status, ...] = ("crashed", "unimplemented", "blocked")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -56,6 +57,6 @@ def read_outcome(reply: dict[str, Any], memory_mb: float) -> Outcome:
             if failure == "memory":
                 message = f"Your code asked for more than {memory_mb:g} MB of memory."
                 return Outcome({}, "crashed", message, trace, printed, fatal=True)
-            status: Status = "unimplemented" if failure == "unimplemented" else "crashed"
+            status = next((known for known in _CLAIMABLE if known == failure), _CLAIMABLE[0])
             return Outcome({}, status, clean(message, 700), trace, printed)
     raise Malformed("neither values nor a failure")

@@ -19,6 +19,10 @@ MAX_PRINTED = 2000
 _RNG = Draws(0)  # reseeding is ten times quicker than making one
 
 
+class Blocked(Exception):
+    """The check needs a function that cannot be called."""
+
+
 class Printed(io.TextIOBase):
     """Keeps the start of what is printed."""
 
@@ -94,6 +98,8 @@ def _failure(error: BaseException, files: Collection[str]) -> dict[str, Any]:
     status, message = "crashed", f"{type(error).__name__}: {text}".removesuffix(": ")
     if isinstance(error, NotImplementedError):
         status, message = "unimplemented", text
+    elif isinstance(error, Blocked):
+        status, message = "blocked", text
     elif not trace and "NoneType" in text:  # the check tripped over what a stub returns
         status, message = "unimplemented", ""
     elif isinstance(error, SyntaxError) and error.filename in files:

@@ -40,9 +40,16 @@ class Session:
         self.notes: dict[Frame, None] = {}  # statements passed over, each with the reason
 
     def run(
-        self, checks: Sequence[Check], stand_ins: bool = False, reference: Code | None = None
+        self,
+        checks: Sequence[Check],
+        stalled: Sequence[str],
+        stand_ins: bool,
+        reference: Code | None,
     ) -> list[Outcome]:
-        """Run some checks of one part; with `stand_ins`, over right versions of what it calls."""
+        """Run some checks of one part; with `stand_ins`, over right versions of what it calls.
+
+        A call of a `stalled` function fails at once.
+        """
         part = checks[0].part
         named = [name for name in part.over if isinstance(name, str)] if stand_ins else []
         given = [name for name in named if name not in stubs(self._assignment)]
@@ -60,7 +67,7 @@ class Session:
             return service is not None and "call" in message
 
         numbered = [[part.checks.index(check), self._seeds[check.id]] for check in checks]
-        link.send({"part": part.name, "checks": numbered, "stand_ins": [given, served]})
+        link.send({"part": part.name, "checks": numbered, "stand_ins": [stalled, given, served]})
         outcomes: list[Outcome] = []
         while len(outcomes) < len(checks) and link.open:
             outcomes.append(self._outcome(link, serve)[0])
