@@ -8,8 +8,10 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from statistics import fmean
 from typing import NamedTuple
 
 import psutil
@@ -31,6 +33,10 @@ class Cost(NamedTuple):
 
     def each(self, count: int) -> "Cost":
         return self._replace(cpu=self.cpu / count, wall=self.wall / count)
+
+
+def average(costs: Sequence[Cost]) -> Cost:
+    return Cost(*(fmean(column) for column in list(zip(*costs, strict=True))[:4]), "")
 
 
 def _children_cpu() -> float:

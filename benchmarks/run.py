@@ -27,7 +27,7 @@ SIZES = {
     "small": (1000, "scale: the smaller class"),
     "large": (10_000, "scale: the larger class"),
     "path-students": (40, "paths: each class"),
-    "repeats": (3, "runs of a single command, of which the median counts"),
+    "repeats": (3, "turns that each of the compared runs gets"),
 }
 
 

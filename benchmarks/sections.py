@@ -6,12 +6,13 @@ import random
 import shutil
 import sys
 from argparse import Namespace
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 from classes import grade, grade_generated, solved_handout, write_class
-from measure import COST_COLUMNS, GRADER, ROOT, Cost, cost_row, measure, table, typical
-from peers import PEERS, WORKLOADS, write_support
+from measure import COST_COLUMNS, GRADER, ROOT, average, cost_row, measure, table, typical
+from peers import PEERS, WORKLOADS, Peer, write_support
 
 from grader.assignment.public import DEFAULT_ASSIGNMENT, find_assignment
 
@@ -32,33 +33,43 @@ class Figure(NamedTuple):
 def peers(args: Namespace, work: Path) -> list[Figure]:
     sample = write_class(work / "sample", min(args.sample, args.students))
     write_class(work / "class", args.students)
-    support, checks = write_support(work / "support"), {}
-    costs: dict[str, list[Cost]] = {workload: [] for workload in WORKLOADS}
+    support, runs = write_support(work / "support"), count()
+
+    def peer(name: str, workload: str) -> Peer:
+        return PEERS[name](args.environments, support, workload, work / f"peer{next(runs)}")
 
     table("A submission, one at a time", "Grader", "Workload", "Students", *COST_COLUMNS)
-    for workload in WORKLOADS:
-        for name in args.peers:
-            peer = PEERS[name](args.environments, support, workload, work / workload / name)
-            costs[workload].append(peer.grade(sample))
-            cost_row(name, workload, len(sample), cost=costs[workload][-1])
-            checks[name, workload] = peer.self_check(args.repeats)
-    few = grade_generated(work / "sample", work / "sample-out")
-    cost_row("grader", "our_checks", len(sample), cost=few)
-    ours = grade_generated(work / "class", work / "out")
-    cost_row("grader", "our_checks", args.students, cost=ours)
-
-    own = typical(args.repeats, [*GRADER, "check"], solved_handout(work / "handout"))
+    costs, checks = {}, {}
+    for labels in ((name, workload) for workload in WORKLOADS for name in args.peers):
+        costs[labels] = (started := peer(*labels)).grade(sample)
+        cost_row(*labels, len(sample), cost=costs[labels])
+        checks[labels] = started.self_check(args.repeats)
+    cost_row("grader", "our_checks", len(sample), cost=grade_generated(work / "sample", work / "o"))
     table("One student's self-check", "Grader", "Workload", *COST_COLUMNS)
-    for labels, cost in {**checks, ("grader", "our_checks"): own}.items():
+    for labels, cost in checks.items():
         cost_row(*labels, cost=cost)
-    today, same = (min(cost.cpu for cost in costs[workload]) for workload in WORKLOADS)
-    quickest = min(checks[name, "notebook_checks"].wall for name in args.peers)
+
+    # A shared machine changes speed by the second, so the ratios come from taking turns.
+    fastest = [min((key for key in costs if key[1] == w), key=costs.get) for w in WORKLOADS]
+    handout, rounds = solved_handout(work / "handout"), []
+    for _ in range(args.repeats):
+        today, same = (peer(*labels) for labels in fastest)
+        theirs = today.grade(sample)
+        ours = grade_generated(work / "class", work / f"out{next(runs)}")
+        own_check = typical(3, [*GRADER, "check"], handout)
+        rounds.append([theirs, same.grade(sample), ours, today.self_check(3), own_check])
+    today, same, ours, their_check, own_check = map(average, zip(*rounds, strict=True))
+    table(f"The fastest peers and grader, in {args.repeats} turns each", "Run", *COST_COLUMNS)
+    for labels, cost in zip(fastest, (today, same), strict=True):
+        cost_row("a submission: {} on {}".format(*labels), cost=cost)
+    cost_row(f"a submission: grader, class of {args.students}", cost=ours)
+    cost_row("a self-check: {} on {}".format(*fastest[0]), cost=their_check)
+    cost_row("a self-check: grader", cost=own_check)
+    against = "against the fastest peer on"
     return [
-        Figure(
-            "CPU a submission, against the fastest peer on notebook_checks", today / ours.cpu, 15
-        ),
-        Figure("CPU a submission, against the fastest peer on our_checks", same / ours.cpu, 1.5),
-        Figure("Self-check, against the fastest peer on notebook_checks", quickest / own.wall, 3),
+        Figure(f"CPU a submission, {against} notebook_checks", today.cpu / ours.cpu, 15),
+        Figure(f"CPU a submission, {against} our_checks", same.cpu / ours.cpu, 1.5),
+        Figure(f"Self-check, {against} notebook_checks", their_check.wall / own_check.wall, 3),
     ]
 
 
@@ -121,8 +132,8 @@ def paths(args: Namespace, work: Path) -> list[Figure]:
         of_command(f"check: {name}", [*GRADER, "check"], solved_handout(work / f"{name}-own", name))
     if args.real:
         cost = grade(args.real.resolve(), work / "real-out")
-        count = len(list(work.glob("real-out/results/*")))
-        cost_row("grade: the class given with --real", count, cost=cost.each(count))
+        graded = len(list(work.glob("real-out/results/*")))
+        cost_row("grade: the class given with --real", graded, cost=cost.each(graded))
 
     (students[0] / "extra.txt").write_text("handed in again")
     cost_row(

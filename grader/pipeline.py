@@ -131,9 +131,17 @@ class Pipeline:
         failed = [check for check, compared in own.items() if not compared.ok]
         if part.over and failed and _may_be_spared(own[failed[0]]):
             for retried in run(failed, stand_ins=True):
-                if not retried.outcome.failure or _stopped_beneath(own[retried.check]):
-                    own[retried.check] = retried
+                first = own[retried.check]
+                if not retried.outcome.failure or _stopped_beneath(first):
+                    own[retried.check] = _with_slopes(retried, first)
         return list(own.values())
+
+
+def _with_slopes(retried: Compared, first: Compared) -> Compared:
+    """Numeric gradients are not taken again over served functions."""
+    taken = {value.name: value for value in first.having("slopes")}
+    values = [taken.get(v.name, v) if v.observed is None else v for v in retried.values]
+    return replace(retried, values=values)
 
 
 def _stopped_beneath(compared: Compared) -> bool:

@@ -73,14 +73,14 @@ observe.slopes = lambda *a: observe.Seen("slopes", np.ones(2))
     ids=range(7),
 )
 def test_a_forged_reply_costs_its_part(grade, line):
-    forge = f"{FIND_CHILD}child.replies.write({line[:40]!r} + {line[40:]!r}); child.replies.flush()"
+    forge = f"{FIND_CHILD}out = child.channel.replies\nout.write({line!r}); out.flush()"
     result = grade(starting_with("layernorm_backward", forge))
     assert lost(result) == {"layernorm_backward": 10}
     json.dumps(result, allow_nan=False)
 
 
 def test_an_endless_reply_is_cut_off(grade):
-    flood = f"{FIND_CHILD}while True: child.replies.write(b'{{' * 99999)"
+    flood = f"{FIND_CHILD}while True: child.channel.replies.write(b'{{' * 99999)"
     assert lost(grade(starting_with("layernorm_backward", flood))) == {"layernorm_backward": 10}
 
 

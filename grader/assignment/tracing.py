@@ -15,10 +15,10 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from grader.assignment.observe import Array, Seen
+from grader.sandbox.wire import DTYPES
 
 MAX_STEPS = 200
 MAX_COUNTED_STEPS = 70  # more than any whole-array code takes, fewer than a loop over rows
-DTYPES = ("float64", "float32", "float16", "int64", "int32", "bool")
 # These never ask their arguments how to proceed, so they are replaced while recording.
 _UNHOOKED = (
     "array",

@@ -27,7 +27,8 @@ def grader_digest() -> str:
 
 
 def submission_digests(submission: Submission) -> Digests:
-    code = sorted((path, source.text) for path, source in submission.sources.items())
+    texts = {path: s.text.encode(errors="surrogatepass") for path, s in submission.sources.items()}
+    code = sorted((path, hashlib.sha256(text).digest()) for path, text in texts.items())
     places = sorted((source.origin, source.cells) for source in submission.sources.values())
     return {
         "code": digest(code),

@@ -84,13 +84,13 @@ class Compared:
     check: Check
     outcome: Outcome
     values: list[Comparison]
+    wrong: list[Comparison] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.wrong = [v for v in self.values if not v.ok and v.expected.role in JUDGED]
 
     def having(self, *roles: Role) -> list[Comparison]:
         return [value for value in self.values if value.expected.role in roles]
-
-    @cached_property
-    def wrong(self) -> list[Comparison]:
-        return [value for value in self.having(*JUDGED) if not value.ok]
 
     @property
     def ok(self) -> bool:
@@ -143,7 +143,7 @@ def _compare(name: str, expected: Expectation, seen: Any) -> Comparison:
             return Comparison(name, expected, seen, False)
         seen = seen.reshape(wanted.shape)  # a spare axis is for a shape check to charge
     comparison = Comparison(name, expected, seen, True)
-    if not (np.abs(seen - wanted) <= expected.slack).all():
+    if np.count_nonzero(abs(seen - wanted) <= expected.slack) < wanted.size:
         comparison.ok = not comparison.wrong.any()
     return comparison
 

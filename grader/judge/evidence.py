@@ -114,5 +114,5 @@ def span(value: Comparison) -> str:
 def excerpt(value: object, start: int = 0) -> str:
     if not isinstance(value, np.ndarray):
         return str(value)
-    shown = ", ".join([f"{number:.5g}" for number in value.ravel()[start : start + 3].tolist()])
+    shown = ", ".join([f"{number:.5g}" for number in value.flat[start : start + 3].tolist()])
     return f"{'..., ' if start else ''}{shown}{', ...' if value.size > start + 3 else ''}"

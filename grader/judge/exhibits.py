@@ -15,8 +15,7 @@ SAMPLE_ROWS = 2  # from each end of a check that passes
 
 
 def rows(compared: Compared) -> list[ValueResult]:
-    shown = compared.having("equal", "within", "work", "slopes", "note")
-    shown += [value for value in compared.having("premise") if not value.ok]
+    shown = [value for value in compared.values if _worth_a_row(value)]
     if compared.ok and len(shown) > 2 * SAMPLE_ROWS:
         del shown[SAMPLE_ROWS:-SAMPLE_ROWS]  # nobody reads them all, and they cost time
     return [
@@ -24,6 +23,13 @@ def rows(compared: Compared) -> list[ValueResult]:
         for value in shown
         for expected, observed in [_texts(value)]
     ]
+
+
+def _worth_a_row(value: Comparison) -> bool:
+    role = value.expected.role
+    if role == "slopes":
+        return bool(np.shape(value.observed) == (2,))
+    return not value.ok if role == "premise" else role != "curve"
 
 
 def _texts(value: Comparison) -> tuple[str, str]:
@@ -34,9 +40,7 @@ def _texts(value: Comparison) -> tuple[str, str]:
         case "note":
             return "not graded", excerpt(seen)
         case "slopes":
-            return (
-                (excerpt(seen[1:]), excerpt(seen[:1])) if np.shape(seen) == (2,) else ("", "None")
-            )
+            return excerpt(seen[1:]), excerpt(seen[:1])
         case "work":
             counted = f"{value.passes[0]:.1f} passes" if not seen else "not counted"
             return f"under {value.work_limit or expected.limits[0]:.1f} passes", counted
@@ -54,26 +58,29 @@ def _numbers(array: Array) -> list[float | None]:
 
 
 def figures(compared: Compared) -> list[Figure]:
-    found = []
-    for value in compared.having("work"):
-        if not value.observed:
-            bars = {**dict(zip(("yours", "your baseline"), value.passes, strict=False))}
-            series = {
-                n: _numbers(np.array(p)) for n, p in {**bars, "limit": value.work_limit}.items()
-            }
+    found, lines, drawn = [], {}, []
+    # Running values are worth seeing even when they are right.
+    always = compared.ok and compared.check.kind == "state" and not compared.check.builds_on
+    for value in compared.values:
+        role, seen = value.expected.role, value.observed
+        if role == "work" and not seen:
+            bars = dict(zip(("yours", "your baseline"), value.passes, strict=False))
+            bars["limit"] = value.work_limit
+            series = {label: _numbers(np.array(passes)) for label, passes in bars.items()}
             found.append(Figure(type="bars", title="Passes over the array", series=series))
-    lines = [value for value in compared.having("curve") if isinstance(value.observed, np.ndarray)]
+        elif role == "curve" and isinstance(seen, np.ndarray):
+            lines[value.name] = _numbers(seen)
+        elif role == "equal" and (always or not value.ok) and _says_more_than_words(value):
+            drawn.append(value)
     if lines:
-        series = {value.name: _numbers(value.observed) for value in lines}
-        found.append(Figure(type="curves", title="Loss, step by step", series=series))
-    arrays = [
-        value for value in compared.having("equal") if value.aligned and value.observed.size > 1
-    ]
-    is_state = compared.check.kind == "state"
-    drawn = [v for v in arrays if not v.ok and (v.observed.ndim == 1 or not v.wrong.all())]
-    if not drawn and is_state and not compared.check.builds_on:
-        drawn = [v for v in arrays if v.observed.ndim == 1]
+        found.append(Figure(type="curves", title="Loss, step by step", series=lines))
     return found + [_draw(value) for value in drawn[:2]]
+
+
+def _says_more_than_words(value: Comparison) -> bool:
+    if not value.aligned or value.observed.size == 1:
+        return False
+    return value.observed.ndim == 1 or not (value.ok or value.wrong.all())
 
 
 def _draw(value: Comparison) -> Figure:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable
 from contextlib import suppress
@@ -147,7 +148,7 @@ class LiveKey(Key):
                 raise
             return {}  # both edit the same words
         try:
-            with capturing():
+            with capturing(), warnings.catch_warnings(action="ignore"):
                 seen = observe(check, code, self.seeds[check.id], numeric=False)
             outcome = Outcome({name: value.value for name, value in seen.items()})
         except Exception:

@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from grader.assignment.observe import Array
-from grader.assignment.tracing import DTYPES, MAX_COUNTED_STEPS, MAX_STEPS, Untraceable
+from grader.assignment.tracing import MAX_COUNTED_STEPS, MAX_STEPS, Untraceable
+from grader.sandbox.wire import DTYPES
 
 MAX_PASSES = 1000
 MAX_PICKED = 2_000_000  # elements that indexing with arrays could give
@@ -39,6 +40,7 @@ KEYWORDS = {
 }
 
 
+@np.errstate(all="ignore")
 def replay(
     trace: Any, inputs: Sequence[Array], late: Sequence[int] = ()
 ) -> tuple[list[Array], float]:
@@ -64,8 +66,7 @@ def replay(
             budget -= touched
             if budget < 0:
                 raise Untraceable(f"it makes more than {MAX_PASSES} passes")
-            with np.errstate(all="ignore"):
-                result = function(*args, **kwargs)
+            result = function(*args, **kwargs)
             if result is not None and (
                 result.size > MAX_PASSES * unit or result.dtype.kind not in "fiub"
             ):
@@ -161,7 +162,7 @@ def _leaves(values: Any, *types: type) -> list[Any]:
 
 
 def _broadcast(arrays: list[Array]) -> int:
-    return math.prod(np.broadcast_shapes(*(array.shape for array in arrays)))
+    return np.broadcast(*arrays).size
 
 
 def _made(name: str, args: list[Any], kwargs: dict[str, Any]) -> int:

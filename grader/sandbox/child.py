@@ -7,7 +7,7 @@ import sys
 import warnings
 from collections.abc import Callable
 from functools import partial
-from typing import Any, BinaryIO, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -24,20 +24,38 @@ class Held(NamedTuple):
     number: int
 
 
-class Child:
-    def __init__(self, assignment: Assignment, requests: BinaryIO, replies: BinaryIO) -> None:
-        self.assignment, self.requests, self.replies = assignment, requests, replies
+class Channel:
+    """The child's end. Replies go out at once, so that a crash loses none, but quietly:
+    waking the other side for each would cost more than most checks do."""
 
-    def serve(self, job: dict[str, Any]) -> None:
-        self.job = job
-        self._settle()
+    def __init__(self, requests: int, replies: int, bell: int | None = None) -> None:
+        self.requests, self.replies = open(requests, "rb"), open(replies, "wb")  # noqa: SIM115
+        self._bell, self._unheard = bell, False
+
+    def send(self, message: dict[str, Any]) -> None:
+        self.replies.write(wire.encode(message))
+        self.replies.flush()
+        self._unheard = True
+
+    def receive(self) -> dict[str, Any]:
+        if self._bell is not None and self._unheard:
+            os.write(self._bell, (1).to_bytes(8, sys.byteorder))
+        self._unheard = False
+        return wire.decode(self.requests.readline())
+
+
+class Child:
+    def __init__(self, assignment: Assignment, channel: Channel, job: dict[str, Any]) -> None:
+        self.assignment, self.channel, self.job = assignment, channel, job
         self.loader = self._loader({})
         self.stand_ins: list[list[str]] = [[], [], []]
-        while line := self.requests.readline():
-            request = wire.decode(line)
-            if "load" in request:
-                self._reply(partial(self._load, request["load"]))
-                continue
+
+    def serve(self) -> NoReturn:
+        self._settle()
+        for file in self.job["load"]:
+            self._reply(partial(self._load, file))
+        while True:
+            request = self.channel.receive()
             if request["stand_ins"] != self.stand_ins:
                 self.stand_ins = request["stand_ins"]
                 self.loader = self._loader(self._patches(*self.stand_ins))
@@ -48,9 +66,9 @@ class Child:
 
     def _settle(self) -> None:
         # Where it was when it crashed or was stopped goes out as lines that are not JSON.
-        faulthandler.enable(self.replies, all_threads=False)
+        faulthandler.enable(self.channel.replies, all_threads=False)
         if sys.platform != "win32":
-            faulthandler.register(signal.SIGPROF, self.replies, all_threads=False)
+            faulthandler.register(signal.SIGPROF, self.channel.replies, all_threads=False)
         warnings.simplefilter("ignore")
         sys.breakpointhook = lambda *args, **kwargs: None
         sys.dont_write_bytecode = True
@@ -65,27 +83,29 @@ class Child:
         loader.on_import = lambda module: sys.modules.setdefault(module.__name__, module)
         return loader
 
-    def _send(self, message: dict[str, Any]) -> None:
-        self.replies.write(wire.encode(message))
-        self.replies.flush()
-
     def _reply(self, action: Callable[[], dict[str, Any]]) -> None:
         if self.job["watchdog"]:
-            faulthandler.dump_traceback_later(self.job["watchdog"], file=self.replies, exit=True)
+            faulthandler.dump_traceback_later(
+                self.job["watchdog"], file=self.channel.replies, exit=True
+            )
         reply = attempt(action, self.loader.sources)
         if self.job["watchdog"]:
             faulthandler.cancel_dump_traceback_later()
         try:
-            self._send(reply)
+            self.channel.send(reply)
         except (TypeError, ValueError) as error:
-            self._send({"failure": "crashed", "message": f"Its result is unusable: {error}."})
+            self.channel.send(
+                {"failure": "crashed", "message": f"Its result is unusable: {error}."}
+            )
 
     def _load(self, file: str) -> dict[str, Any]:
         self.loader.load(file)
         return {"values": {}, "notes": self.loader.notes[:20]}
 
     def _observe(self, check: Check, code: Code, seed: int) -> dict[str, Any]:
-        return {"values": {name: seen.value for name, seen in observe(check, code, seed).items()}}
+        # Over served functions, whose calls are dear, the first try's numeric gradients stand.
+        seen = observe(check, code, seed, numeric=not self.stand_ins[-1])
+        return {"values": {name: value for name, (_, value, _) in seen.items()}}
 
     def _patches(self, stalled: list[str], given: list[str], served: list[str]) -> dict[str, Patch]:
         homes = self.assignment.homes
@@ -103,8 +123,10 @@ class Child:
     def _call_served(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
         """Have the trusted side run the reference's function."""
         arguments: dict[Any, Any] = {**dict(enumerate(args)), **kwargs}
-        self._send({"call": name, "arguments": [[k, _outward(v)] for k, v in arguments.items()]})
-        answer = wire.decode(self.requests.readline())
+        self.channel.send(
+            {"call": name, "arguments": [[k, _outward(v)] for k, v in arguments.items()]}
+        )
+        answer = self.channel.receive()
         if "error" in answer:
             raise ValueError(f"{name} cannot work with these arguments ({answer['error']})")
         for key, table in answer["tables"]:

@@ -20,6 +20,7 @@ from grader.judge.result import Confinement
 NOBODY = 65534
 # The rights of Landlock ABI 1, whatever the kernel offers: one policy, tested once.
 _HANDLED = AccessFS((1 << 13) - 1)
+_FOLDER = AccessFS.READ_FILE | AccessFS.READ_DIR
 _SYSTEM_LIBRARIES = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/etc/ld.so.cache")
 # Every other call fails: sockets, processes, threads, signals, chmod, truncate, io_uring.
 _SYSCALLS = """
@@ -40,7 +41,8 @@ def readable_roots(imports: Iterable[str]) -> list[Path]:
     folders += [folder for package in packages for folder in getattr(package, "__path__", ())]
     # conda and pyenv keep the libraries of extension modules beside the standard library.
     libraries = Path(paths["stdlib"]).parent.glob("*.so*")
-    return sorted({path.resolve() for path in [*map(Path, folders), *libraries] if path.exists()})
+    roots = {path.resolve() for path in [*map(Path, folders), *libraries] if path.exists()}
+    return sorted(root for root in roots if roots.isdisjoint(root.parents))
 
 
 class Walls:
@@ -76,7 +78,7 @@ class Walls:
             return
         if not self.has_landlock:
             raise OSError("this kernel has no Landlock, or it is switched off")
-        own = [(own_folder, _rights(Path(own_folder)))] if own_folder else []
+        own = [(own_folder, _FOLDER)] if own_folder else []
         with Ruleset(handled_fs=_HANDLED, handled_net=AccessNet.NONE, best_effort=False) as rules:
             for path, rights in self.roots + own:
                 rules.allow_path(path, rights)
@@ -89,4 +91,4 @@ class Walls:
 
 
 def _rights(path: Path) -> AccessFS:
-    return AccessFS.READ_FILE | AccessFS.READ_DIR if path.is_dir() else AccessFS.READ_FILE
+    return _FOLDER if path.is_dir() else AccessFS.READ_FILE

@@ -1,7 +1,6 @@
 """A conversation with one child process, under the limits of time and size."""
 
 import re
-import signal
 import time
 from collections.abc import Callable
 from typing import Any
@@ -29,11 +28,7 @@ class Link:
         self._process, self._limits = process, limits
         self._buffer = bytearray()
         self._last_words = b""  # what faulthandler wrote
-        self._exit_code: int | None = None
-
-    @property
-    def open(self) -> bool:
-        return self._exit_code is None
+        self.open = True
 
     def send(self, message: dict[str, Any] | bytes) -> None:
         line = message if isinstance(message, bytes) else wire.encode(message)
@@ -91,12 +86,11 @@ class Link:
         return self.stopped("timeout", f"Your code {what}, and was stopped.")
 
     def _died(self) -> Stopped:
-        code = self.close()
         if b"Timeout (" in self._last_words:
             return self.stopped("timeout", "Your code ran for too long, and was stopped.")
-        if b"Segmentation fault" in self._last_words or code == -signal.SIGSEGV:
+        if b"Segmentation fault" in self._last_words:
             return self.stopped("crashed", "Your code crashed Python with a segmentation fault.")
-        if b"Fatal Python error" in self._last_words:
+        if b"fatal" in self._last_words.lower():
             return self.stopped("crashed", "Your code crashed Python itself.")
         message = "Your code ended the process (`os._exit`) or closed its file descriptors."
         return self.stopped("crashed", message)
@@ -107,7 +101,7 @@ class Link:
         frames = [Frame(clean(f, 300), int(n), clean(at, 99)) for f, n, at in _WHERE.findall(words)]
         return Stopped(Outcome({}, status, message, tuple(reversed(frames)), fatal=True))
 
-    def close(self) -> int:
-        if self._exit_code is None:
-            self._exit_code = self._process.stop()
-        return self._exit_code
+    def close(self) -> None:
+        if self.open:
+            self.open = False
+            self._process.stop()

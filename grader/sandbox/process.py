@@ -33,8 +33,7 @@ class Process(Protocol):
 
     def ask_where(self) -> None: ...
 
-    def stop(self) -> int:
-        """End it, and return its exit code."""
+    def stop(self) -> None: ...
 
 
 def _python(*arguments: str, **options: Any) -> "subprocess.Popen[bytes]":
@@ -58,29 +57,36 @@ class Forked:
     watched = True
 
     def __init__(self, control: socket.socket) -> None:
-        self._control = control
         self._channel, theirs = socket.socketpair()
+        self._bell = os.eventfd(0, os.EFD_CLOEXEC | os.EFD_NONBLOCK)
         with theirs:
-            socket.send_fds(control, [server.FORK], [theirs.fileno()])
-        self._pid = self._answer()
-        self._poll = select.poll()
-        self._poll.register(self._channel, select.POLLIN)
-
-    def _answer(self) -> int:
-        if not (answer := self._control.recv(32)):
+            socket.send_fds(control, [b"fork"], [theirs.fileno(), self._bell])
+        if not (answer := control.recv(32)):
             raise RuntimeError("the sandbox's server has stopped")
-        return int(answer)
+        self._pid = int(answer)
+        self._channel.setblocking(False)
+        self._poll = select.poll()
+        self._poll.register(self._bell, select.POLLIN)
+        self._poll.register(self._channel, select.POLLHUP)
 
     def send(self, data: bytes, timeout: float) -> None:
         self._channel.settimeout(timeout)
         with contextlib.suppress(OSError):  # `receive` will tell what became of it
             self._channel.sendall(data)
+        self._channel.setblocking(False)
 
     def receive(self, timeout: float) -> bytes | None:
-        try:
-            return self._channel.recv(_CHUNK) if self._poll.poll(timeout * 1000) else None
-        except ConnectionError:
-            return b""
+        for wait in (0, timeout):
+            if wait and (self._bell, select.POLLIN) in self._poll.poll(wait * 1000):
+                with contextlib.suppress(BlockingIOError):
+                    os.eventfd_read(self._bell)
+            try:
+                return self._channel.recv(_CHUNK)
+            except BlockingIOError:
+                continue
+            except ConnectionError:
+                return b""
+        return None
 
     def usage(self) -> tuple[float, bool]:
         fields = Path(f"/proc/{self._pid}/stat").read_bytes().rpartition(b")")[2].split()
@@ -89,12 +95,11 @@ class Forked:
     def ask_where(self) -> None:
         os.kill(self._pid, signal.SIGPROF)
 
-    def stop(self) -> int:
+    def stop(self) -> None:
         with contextlib.suppress(ProcessLookupError):
-            os.kill(self._pid, signal.SIGKILL)  # not reaped yet, so the id is still its own
+            os.kill(self._pid, signal.SIGKILL)
         self._channel.close()
-        self._control.send(server.REAP)
-        return self._answer()
+        os.close(self._bell)
 
 
 class ForkServer:
@@ -173,15 +178,13 @@ class Spawned:
     def ask_where(self) -> None:
         """Its own watchdog has said so already."""
 
-    def stop(self) -> int:
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            assert self._popen.stdin
-            self._popen.stdin.close()
-            self._popen.wait(0.2)  # so that its own exit code is not lost
+    def stop(self) -> None:
+        assert self._popen.stdin
         self._popen.kill()
+        self._popen.stdin.close()
         while self._reader.is_alive() and self.receive(0.2):
             continue
-        return self._popen.wait()
+        self._popen.wait()
 
 
 class Spawner:

@@ -3,7 +3,6 @@
 import io
 import re
 import sys
-import warnings
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from types import TracebackType
@@ -14,6 +13,7 @@ import numpy as np
 from grader.assignment.observe import Draws, Seen
 from grader.assignment.parts import Check
 from grader.sandbox.loader import Code
+from grader.sandbox.wire import MAX_ELEMENTS
 
 MAX_PRINTED = 2000
 _RNG = Draws(0)  # reseeding is ten times quicker than making one
@@ -40,12 +40,17 @@ def observe(check: Check, code: Code, seed: int, numeric: bool = True) -> dict[s
     _RNG.seed(seed)
     _RNG.numeric = numeric
     np.random.seed(seed ^ 0x5EED)  # weights and masks come from the global generator
-    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+    with np.errstate(all="ignore"):
         returned = check.observe(code, _RNG)
-    seen = {n: v if isinstance(v, Seen) else Seen("equal", v) for n, v in returned.items()}
-    return {
-        n: s if s.role == "work" else s._replace(value=_plain(s.value)) for n, s in seen.items()
-    }
+    seen = {}
+    for name, value in returned.items():
+        if not isinstance(value, Seen):
+            seen[name] = Seen("equal", _plain(value))
+        else:
+            seen[name] = (
+                value if value.role == "work" else value._replace(value=_plain(value.value))
+            )
+    return seen
 
 
 def _plain(value: Any) -> Any:
@@ -56,11 +61,11 @@ def _plain(value: Any) -> Any:
         array = np.asarray(value)
     except ValueError:
         return f"a ragged {type(value).__name__}"
-    if array.size > 200_000:
+    if array.size > MAX_ELEMENTS:
         return f"a huge array of shape {array.shape}"
     if array.dtype.kind not in "fiub":
         return f"a {type(value).__name__} of {array.dtype.name} values"
-    return array.astype(np.float64)
+    return array.astype(np.float64, copy=False)
 
 
 @contextmanager

@@ -7,23 +7,23 @@ inherits another's work. Elsewhere it runs one submission and ends.
 import contextlib
 import gc
 import os
+import signal
 import socket
 import sys
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from grader.assignment.manifest import Limits, Manifest
 from grader.assignment.public import Assignment
 from grader.judge.result import Confinement
 from grader.sandbox import wire
-from grader.sandbox.child import Child, silence_standard_streams
+from grader.sandbox.child import Channel, Child, silence_standard_streams
 from grader.sandbox.lifetime import die_with_parent
+from grader.sandbox.loader import compiled
 
 if TYPE_CHECKING:
     from grader.sandbox.confine import Walls
-
-FORK, REAP = b"f", b"r"
 
 
 def describe(assignment: Assignment, confinement: Confinement) -> bytes:
@@ -47,28 +47,23 @@ def _limit_resources(limits: Limits) -> None:
             resource.setrlimit(kind, (value, value))
 
 
-def _run_child(
-    assignment: Assignment, requests: BinaryIO, replies: BinaryIO, walls: "Walls | None"
-) -> NoReturn:
+def _run_child(assignment: Assignment, channel: Channel, walls: "Walls | None") -> NoReturn:
     try:
         parent = os.getppid()
-        job = wire.decode(requests.readline())
+        job = channel.receive()
         try:
             with contextlib.suppress(OSError):
                 os.chdir(job["folder"] or "/")
-            _limit_resources(assignment.manifest.limits)
             if walls:
                 walls.restrict_files(job["folder"])
             die_with_parent(parent)  # after any change of user, which would cancel it
             if walls:
                 walls.restrict_calls()
-            ready = {"ready": True}
         except Exception as error:
-            ready = {"ready": f"{type(error).__name__}: {error}"}  # type: ignore[dict-item]
-        replies.write(wire.encode(ready))
-        replies.flush()
-        if ready["ready"] is True:
-            Child(assignment, requests, replies).serve(job)
+            channel.send({"ready": f"{type(error).__name__}: {error}"})
+        else:
+            channel.send({"ready": True})
+            Child(assignment, channel, job).serve()
     finally:
         os._exit(0)
 
@@ -83,39 +78,44 @@ def serve_forks(
         from grader.sandbox.confine import Walls
 
         walls = Walls(confinement, assignment.manifest.imports)
-    _warm_up(assignment)
+    _prepare(assignment)
     gc.freeze()  # a collection would copy every page into each child
     pid = 0
     while True:
-        order, descriptors, _, _ = socket.recv_fds(control, 1, 1)
-        if order == FORK:
-            if not (pid := os.fork()):
-                control.close()
-                channel = descriptors[0]
-                _run_child(assignment, open(channel, "rb"), open(channel, "wb"), walls)  # noqa: SIM115
-            os.close(descriptors[0])
-            control.send(b"%d" % pid)
-        elif order == REAP:
-            control.send(b"%d" % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
-        else:
+        _, descriptors, _, _ = socket.recv_fds(control, 4, 2)
+        if pid:  # reaped only now, so that its id cannot pass to another while it may be killed
+            os.kill(pid, signal.SIGKILL)
+            os.waitpid(pid, 0)
+        if not descriptors:
             os._exit(0)
+        if not (pid := os.fork()):
+            control.close()
+            line, bell = descriptors
+            _run_child(assignment, Channel(line, line, bell), walls)
+        for descriptor in descriptors:
+            os.close(descriptor)
+        control.send(b"%d" % pid)
 
 
-def _warm_up(assignment: Assignment) -> None:
+def _prepare(assignment: Assignment) -> None:
     for name in assignment.manifest.imports:
         import_module(name)
     assert assignment.parts and assignment.homes
+    for file, source in assignment.starter.items():
+        if file not in assignment.manifest.files:
+            compiled(source, file)  # most students leave the given files as they are
+    _limit_resources(assignment.manifest.limits)  # each child inherits them
 
 
 def main() -> NoReturn:
-    requests, replies = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: SIM115
-    setup: dict[str, Any] = wire.decode(requests.readline())
+    channel = Channel(os.dup(0), os.dup(1))
+    setup = channel.receive()
     manifest = Manifest(**{**setup["manifest"], "limits": Limits(*setup["manifest"]["limits"])})
     assignment = Assignment(Path(), manifest, setup["checks"], setup["starter"])
     if len(sys.argv) > 1:
-        requests.close()
-        replies.close()
+        channel.requests.close()
+        channel.replies.close()
         serve_forks(socket.socket(fileno=int(sys.argv[1])), assignment, setup["confinement"])
     silence_standard_streams()
-    _warm_up(assignment)
-    _run_child(assignment, requests, replies, None)
+    _prepare(assignment)
+    _run_child(assignment, channel, None)

@@ -89,18 +89,20 @@ class Session:
 
     def connect(self) -> Link:
         while not (self._link and self._link.open):
-            self._link = self._start()
-            for file in self._assignment.manifest.files:
-                if self._link.open and file not in self._unloadable:
+            files = [f for f in self._assignment.manifest.files if f not in self._unloadable]
+            self._link = self._start(files)
+            for file in files:
+                if self._link.open:
                     self._load(self._link, file)
         return self._link
 
-    def _start(self) -> Link:
+    def _start(self, files: list[str]) -> Link:
         process, limits = self._launcher.start(), self._assignment.manifest.limits
         link = self._link = Link(process, limits)
         link.send(
             {
                 "sources": self._sources,
+                "load": files,
                 "folder": self._folder,
                 "definitions_only": self._definitions_only,
                 "watchdog": 0 if process.watched else limits.cpu_seconds + limits.sleep_seconds,
@@ -116,7 +118,6 @@ class Session:
 
     def _load(self, link: Link, file: str) -> None:
         """If importing ends the process, try again with the definitions alone."""
-        link.send({"load": file})
         outcome, notes = self._outcome(link, lambda message: False)
         self.notes |= dict.fromkeys(notes)
         if not outcome.failure:

@@ -2,13 +2,15 @@
 
 import binascii
 import json
+import math
 from typing import Any
 
 import numpy as np
 
 MAX_MESSAGE = 4_000_000  # bytes
 MAX_ELEMENTS = 200_000  # in one array
-_DTYPES = ("float64", "float32", "float16", "int64", "int32", "bool")
+DTYPES = ("float64", "float32", "float16", "int64", "int32", "bool")
+_NAMES = {np.dtype(name): name for name in DTYPES}
 
 
 class Malformed(Exception):
@@ -16,14 +18,13 @@ class Malformed(Exception):
 
 
 def _write_array(value: Any) -> Any:
-    if isinstance(value, np.generic):
-        return value.item()
     if not isinstance(value, np.ndarray) or value.dtype.kind not in "fiub":
+        if isinstance(value, np.generic):
+            return value.item()
         raise TypeError(f"a {type(value).__name__} is not plain data")
     if value.size > MAX_ELEMENTS:
         raise ValueError(f"an array of shape {value.shape} is far too large")
-    name = "float64" if value.dtype == np.float64 else value.dtype.name
-    name = name if name in _DTYPES else "float64"
+    name = _NAMES.get(value.dtype, "float64")
     data = binascii.b2a_base64(np.asarray(value, name).tobytes(), newline=False)
     return {"__array__": [name, value.shape, data.decode()]}
 
@@ -32,9 +33,12 @@ def _read_array(table: dict[str, Any]) -> Any:
     if "__array__" not in table:
         return table
     dtype, shape, data = table["__array__"]
-    if dtype not in _DTYPES or len(shape) > 8 or not all(0 <= n <= MAX_ELEMENTS for n in shape):
+    if dtype not in DTYPES or len(shape) > 8:
         raise ValueError("not an array of numbers")
-    return np.frombuffer(bytearray(binascii.a2b_base64(data)), dtype).reshape(tuple(shape))
+    array = np.frombuffer(bytearray(binascii.a2b_base64(data)), dtype).reshape(tuple(shape))
+    if not array.size and math.prod(max(length, 1) for length in shape) > MAX_ELEMENTS:
+        raise ValueError("empty, but huge once summed")
+    return array
 
 
 _ENCODER = json.JSONEncoder(default=_write_array, separators=(",", ":"), check_circular=False)
