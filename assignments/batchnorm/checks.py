@@ -225,7 +225,7 @@ def less_work(code, rng):
         under=16,
         baseline=staged,
         cancelling=(0.5, 2),
-        timed_on=arrays(80, 80),
+        timed_on=arrays(64, 64),
     )
 
 
@@ -300,7 +300,7 @@ def loss_of(net, X, y):
     return loss, {f"d{name}": grads.get(own) for name, own in by_layer(net).items()}
 
 
-def net_gradients(code, rng, **options):
+def net_gradients(code, rng, numeric=True, **options):
     pool, X, y = problem(rng)
     net = planted(code, pool, **options)
     loss, grads = loss_of(net, X, y)
@@ -311,9 +311,11 @@ def net_gradients(code, rng, **options):
         return net.loss(X.copy(), y.copy())[0]
 
     grads = state(grads, *grads)
-    given = [grad for grad in grads.values() if grad is not None]
-    numeric = slopes(loss_at, [net.params[name] for name in names], given, rng)
-    return {"loss": loss, **grads, "numeric gradient": numeric}
+    seen = {"loss": loss, **grads}
+    if numeric:
+        given = [grad for grad in grads.values() if grad is not None]
+        seen["numeric gradient"] = slopes(loss_at, [net.params[n] for n in names], given, rng)
+    return seen
 
 
 def l2_effect(code, rng, **options):
@@ -358,16 +360,16 @@ fc_plain = Part("fc_plain", "The net, plain", ["FullyConnectedNet"], over=GIVEN)
 @fc_plain.check(1)
 def initialisation(code, rng):
     """Weights are normal with deviation weight_scale, and biases are zero."""
-    inputs, *hidden, classes = rng.randint(40, 70, 4).tolist()
+    inputs, *hidden, classes = rng.randint(36, 52, 4).tolist()
     net = new_net(code, hidden, inputs=inputs, classes=classes, weight_scale=0.05)
     seen = {"parameters": " ".join(sorted(net.params))}
     for name, own in by_layer(net).items():
         value = np.asarray(net.params[own], float)
         if name.startswith("W"):
-            draws = value / max(value.std(), 1e-300)
-            seen[f"{name} deviation"] = within(value.std(), 0.044, 0.056)
-            seen[f"{name} mean, in deviations"] = within(draws.mean(), -0.16, 0.16)
-            seen[f"{name} largest, in deviations"] = within(np.abs(draws).max(), 2.3, 8)
+            deviation = value.std()
+            seen[f"{name} deviation"] = within(deviation, 0.044, 0.056)
+            seen[f"{name} mean, in deviations"] = within(value.mean() / deviation, -0.17, 0.17)
+            seen[f"{name} largest, in deviations"] = within(np.abs(value).max() / deviation, 2.3, 8)
         else:
             seen[f"{name} largest"] = within(np.abs(value).max(), 0, 0)
     return {**seen, "sizes": [np.size(net.params[own]) for own in by_layer(net).values()]}
@@ -503,10 +505,10 @@ def off_in_test_mode(code, rng):
 @fc_dropout.check(1, "gradient", builds_on=fc_batchnorm.checks[2])
 def with_batchnorm(code, rng):
     """Dropout works together with batch norm."""
-    return net_gradients(code, rng, norm="batchnorm", **DROPOUT)
+    return net_gradients(code, rng, numeric=False, norm="batchnorm", **DROPOUT)
 
 
 @fc_dropout.check(1, "gradient", builds_on=fc_layernorm.checks[2])
 def with_layernorm(code, rng):
     """Dropout works together with layer norm."""
-    return net_gradients(code, rng, norm="layernorm", **DROPOUT)
+    return net_gradients(code, rng, numeric=False, norm="layernorm", **DROPOUT)

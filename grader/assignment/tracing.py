@@ -198,7 +198,7 @@ def work(
         if not any(isinstance(trace, str) for trace in traces):  # loops would take too long
             with suppress(Exception):  # as when a backward pass uses its cache up
                 arguments = prepare(*timed_on)
-                rounds = [[_seconds(f, arguments) for f in (baseline, run)] for _ in range(4)]
+                rounds = [[_seconds(f, arguments) for f in (baseline, run)] for _ in range(3)]
                 slow, fast = np.min(rounds, axis=0)
                 timed = f"{slow / max(fast, 1e-9):.1f} times as fast"
         seen["measured time"] = Seen("note", timed)

@@ -1,5 +1,6 @@
 """Worker processes on this machine, which end when their parent does, however it ends."""
 
+import gc
 import os
 import pickle
 import subprocess
@@ -102,6 +103,7 @@ def _serve() -> None:
 
     threading.Thread(target=listen, args=[os.fdopen(os.dup(0), "rb")], daemon=True).start()
     worker = Worker(inbox.get())
+    gc.set_threshold(20_000)  # a submission makes many short-lived objects and few cycles
     for task in iter(inbox.get, None):
         try:
             _send(replies, worker.grade(task))

@@ -1,6 +1,7 @@
 """What the judge decided about a part and its checks."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from grader.assignment.parts import Check, Part
 from grader.judge.compare import Compared
@@ -49,7 +50,7 @@ class Verdict:
         outcomes = [ruling.compared.outcome for ruling in self.rulings.values()]
         return self.status != "unimplemented" and any(not outcome.failure for outcome in outcomes)
 
-    @property
+    @cached_property
     def stalled(self) -> bool:
         """Whether it ended its process without ever having run to its end."""
         fatal = any(ruling.compared.outcome.fatal for ruling in self.rulings.values())

@@ -32,7 +32,7 @@ class Link:
 
     def send(self, message: dict[str, Any] | bytes) -> None:
         line = message if isinstance(message, bytes) else wire.encode(message)
-        self._process.send(line, self._limits.wall_seconds)
+        self._process.send(line)
 
     def reply(self, handle: Callable[[dict[str, Any]], bool] = lambda message: False) -> Any:
         """The next message that `handle` does not deal with. Raises Stopped or Malformed."""

@@ -6,6 +6,7 @@ import queue
 import select
 import signal
 import socket
+import struct
 import subprocess
 import sys
 import threading
@@ -18,12 +19,13 @@ from grader.judge.result import Confinement
 from grader.sandbox import environment, server
 
 _CHUNK = 1 << 16
+_SEND_SECONDS = 30  # for a child that has stopped reading
 
 
 class Process(Protocol):
     watched: bool  # whether `usage` works; if not, the process times itself by the clock
 
-    def send(self, data: bytes, timeout: float) -> None: ...
+    def send(self, data: bytes) -> None: ...
 
     def receive(self, timeout: float) -> bytes | None:
         """Some bytes; b"" once it has hung up; None if there are none yet."""
@@ -64,16 +66,15 @@ class Forked:
         if not (answer := control.recv(32)):
             raise RuntimeError("the sandbox's server has stopped")
         self._pid = int(answer)
-        self._channel.setblocking(False)
+        patience = struct.pack("ll", _SEND_SECONDS, 0)
+        self._channel.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, patience)
         self._poll = select.poll()
         self._poll.register(self._bell, select.POLLIN)
         self._poll.register(self._channel, select.POLLHUP)
 
-    def send(self, data: bytes, timeout: float) -> None:
-        self._channel.settimeout(timeout)
+    def send(self, data: bytes) -> None:
         with contextlib.suppress(OSError):  # `receive` will tell what became of it
             self._channel.sendall(data)
-        self._channel.setblocking(False)
 
     def receive(self, timeout: float) -> bytes | None:
         for wait in (0, timeout):
@@ -81,7 +82,7 @@ class Forked:
                 with contextlib.suppress(BlockingIOError):
                     os.eventfd_read(self._bell)
             try:
-                return self._channel.recv(_CHUNK)
+                return self._channel.recv(_CHUNK, socket.MSG_DONTWAIT)
             except BlockingIOError:
                 continue
             except ConnectionError:
@@ -149,7 +150,7 @@ class Spawned:
             target=self._read, daemon=True
         )  # Windows cannot poll a pipe
         self._reader.start()
-        self.send(setup, 0)
+        self.send(setup)
 
     def _read(self) -> None:
         assert self._popen.stdout
@@ -158,7 +159,7 @@ class Spawned:
                 self._chunks.put(chunk)
         self._chunks.put(b"")
 
-    def send(self, data: bytes, timeout: float) -> None:
+    def send(self, data: bytes) -> None:
         assert self._popen.stdin
         with (
             contextlib.suppress(OSError),
