@@ -54,8 +54,9 @@ def diagnose(
     accepted = _choose(found, seen)
     tried: set[tuple[int, ...]] = set()
     for compared in wrong:
-        left = [p for p in seen.keys() - _covered(accepted) if check_of(p) == compared.check.name]
-        if any(seen[place] != CRASHED for place in left):
+        left = {place: seen[place] for place in seen.keys() - _covered(accepted)}
+        # Pairs are many, and beside an unexplained crash none of them is the whole story.
+        if CRASHED not in left.values() and compared.check.name in map(check_of, left):
             present = [form for form in forms if key.fingerprint(compared.check, (form,))]
             possible = [form for form in present if right.isdisjoint(known((form,), checks))]
             pairs = [pair for pair in key.pairs(compared.check, possible) if pair not in tried]
