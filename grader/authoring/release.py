@@ -15,7 +15,7 @@ from grader.errors import GraderError
 from grader.intake.submission import Source, Submission
 from grader.pipeline import Pipeline
 from grader.student.handout import PUBLIC_FILES, handout_files
-from grader.student.zips import write_zip, zipped
+from grader.zips import write_zip, zipped
 
 _DISTRIBUTION = "numgrader"
 _WHEEL = "Wheel-Version: 1.0\nGenerator: grader\nRoot-Is-Purelib: true\nTag: py3-none-any\n"

@@ -8,7 +8,7 @@ from grader.assignment.public import Assignment, read_text
 from grader.assignment.reference import Reference
 from grader.authoring.release import build_wheel
 from grader.authoring.verify import require_releasable
-from grader.student.zips import write_zip
+from grader.zips import write_zip
 
 _SCRIPTS = ("setup.sh", "run_autograder")
 

@@ -8,7 +8,7 @@ from grader.errors import GraderError
 from grader.intake.read import read_path
 from grader.judge.result import Result
 from grader.pipeline import Pipeline
-from grader.student.zips import write_zip
+from grader.zips import write_zip
 
 
 def pack(handout: Path, assignment: Assignment, out: Path) -> Result:
