@@ -5,11 +5,13 @@ import json
 import re
 import shutil
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import REFERENCE, ROOT, grader, write
 
+from grader import gradients
 from grader.assignment.manifest import parse_manifest
 from grader.assignment.public import BUILT_IN, DEFAULT_ASSIGNMENT, find_assignment
 from grader.assignment.regions import solution_lines, strip_solution
@@ -226,3 +228,42 @@ def test_the_harness_names_no_assignment():
     texts = files_in(ROOT / "grader").items()
     found = {path: pattern.findall(text.decode()) for path, text in texts if path.suffix != ".pyc"}
     assert len(names) > 10 and not {path: words for path, words in found.items() if words}
+
+
+@pytest.mark.parametrize(
+    ("file", "returned", "words"),
+    [
+        ("assignments", "{'w': [rng.randn(3, 2), rng.randn(2)]}", "a name of its own"),
+        ("assignments", "0.5", "must return a dict"),
+        ("reference", "undefined", "the staff's checks.py, line"),
+    ],
+)
+def test_a_check_that_cannot_work_stops_the_build(course, file, returned, words):
+    with open(course / file / "hw/checks.py", "a") as checks:
+        checks.write(
+            f'\n@forward.check(1)\ndef slip(code, rng):\n    "Title."\n    return {returned}\n'
+        )
+    done = grader("build", cwd=course)
+    assert done.returncode == 2 and words in done.stderr
+
+
+def test_a_question_that_intake_would_not_find_stops_the_release(course):
+    edit(course / "assignments/hw/assignment.toml", "[parts]", 'notebook = "N.ipynb"\n[parts]')
+    with open(course / "assignments/hw/assignment.toml", "a") as manifest:
+        manifest.write('[questions]\n1 = { title = "Why", points = 1 }\n')
+    write(course, {"assignments/hw/notebook.md": "## Question 1\n\n## Answer:\n\n[FILL THIS IN]\n"})
+    assert grader("build", cwd=course).returncode == 0
+    assert "## Inline Question 1" in grader("release", cwd=course).stderr
+
+
+def test_gradients_take_plain_numbers_and_a_lone_gradient():
+    def forward(pred, delta):
+        return delta * (pred**2).sum(), (pred, delta)
+
+    def backward(dout, cache):
+        return 2 * dout * cache[0] * cache[1]
+
+    rng = np.random.RandomState(0)
+    seen = gradients(forward, backward, {"pred": np.ones((8, 3)), "delta": 1.5}, 0.7, rng, ["pred"])
+    np.testing.assert_allclose(seen["dpred"], np.full((8, 3), 2.1))
+    np.testing.assert_allclose(*seen["numeric gradient"].value)

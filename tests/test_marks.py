@@ -138,3 +138,29 @@ def test_no_result_quotes_the_reference(grade):
     lines = {line.strip() for text in REFERENCE.solution.values() for line in text.splitlines()}
     lines -= {line.strip() for text in ASSIGNMENT.starter.values() for line in text.splitlines()}
     assert lines and not [line for line in lines if len(line) > 20 and line in result]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("centered / std", "centered * std"),
+        ("x - mean", "x + mean"),
+        ("centered / std", "centered"),
+    ],
+)
+@pytest.mark.parametrize("forward", ["batchnorm_forward", "layernorm_forward"])
+def test_a_right_backward_keeps_its_points_over_a_forward_that_is_far_off(grade, forward, old, new):
+    result = grade(solution((forward, old, new)))
+    assert set(lost(result)) == {forward}
+    assert not [mistake for mistake in named(result) if mistake.startswith("bwd-")]
+
+
+def test_a_wrong_backward_is_still_named_over_a_forward_that_is_far_off(grade):
+    files = solution(("batchnorm_forward", "x - mean", "x + mean"), mistakes=["bwd-gamma-twice"])
+    result = grade(files)
+    assert set(lost(result)) == {"batchnorm_forward", "batchnorm_backward"}
+    assert named(result) == {"bwd-gamma-twice"}
+
+
+def test_a_chaotic_forward_is_not_taken_for_cancellation(grade):
+    assert named(grade(solution(("layernorm_forward", "gamma * x_hat", "gamma / x_hat")))) == set()

@@ -106,4 +106,4 @@ def test_a_starter_solved_in_place_is_refused(own, tmp_path):
     write(own / "starter", {LAYERS: solution()[LAYERS]})
     run = grader("release", "--assignment", own, cwd=tmp_path)
     assert (run.returncode, list(tmp_path.glob("*.zip"))) == (2, [])
-    assert "already passes batchnorm_forward" in run.stderr
+    assert "already earns points in batchnorm_forward" in run.stderr

@@ -65,7 +65,7 @@ def add_forward_checks(part, axis, param, same_habit=None):
         """
         return {"out": output(forward(code), batch(rng, axis), {**param, "eps": LARGE_EPS})}
 
-    @part.check(1)
+    @part.check(1, builds_on=values)
     def large_offset(code, rng):
         """Adding a large constant to x changes nothing."""
         inputs = batch(rng, axis)
@@ -96,11 +96,11 @@ def add_forward_checks(part, axis, param, same_habit=None):
 def backward_part(name, title, forward, axis, param, points):
     part = Part(name, title, [name], needs=[forward])
 
-    def observe(code, rng, of=None, N=8, D=5, **options):
+    def observe(code, rng, of=None, N=8, D=5, x=None, **options):
         def run_forward(*arrays):
             return getattr(code, forward.name)(*arrays, {**param, **options})
 
-        inputs = batch(rng, axis, N, D)
+        inputs = batch(rng, axis, N, D) | ({} if x is None else {"x": x})
         dout = upstream(rng, inputs, axis)
         return gradients(run_forward, getattr(code, name), inputs, dout, rng, of)
 
@@ -133,6 +133,15 @@ def backward_part(name, title, forward, axis, param, points):
         They are right only at the default eps. See which eps the backward pass uses, and where.
         """
         return observe(code, rng, eps=LARGE_EPS)
+
+    @part.check(1, "gradient", builds_on=dx)
+    def standard_inputs(code, rng):
+        """The gradients are right for inputs that are standardised already."""
+        # Most slips in a forward pass vanish here, so that this shows the backward pass alone.
+        values = rng.randn(6)
+        values = (values - values.mean()) / values.std()
+        x = values[np.add.outer(rng.permutation(6), range(6)) % 6]
+        return observe(code, rng, N=6, D=6, x=x)
 
     @part.check(1, "shape")
     def shape(code, rng):
@@ -193,8 +202,8 @@ def test_mode_large_eps(code, rng):
     return {"out": in_test_mode(code, rng, eps=LARGE_EPS)["out"]}
 
 
-SHORT = {"dx": 4, "parameters": 2}
-LONG = {"dx": 7, "parameters": 4}
+SHORT = {"dx": 3, "parameters": 2}
+LONG = {"dx": 6, "parameters": 4}
 bn_backward = backward_part(
     "batchnorm_backward", "Batch norm, backward", bn_forward, 0, TRAIN, LONG
 )

@@ -1,6 +1,7 @@
 """Helpers for checks. A plain value is compared with the reference's; these give it a role."""
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy, deepcopy
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -54,7 +55,7 @@ def state(holder: Any, *names: str) -> dict[str, Any]:
         name: holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None)
         for name in names
     }
-    return {name: None if value is None else np.array(value) for name, value in found.items()}
+    return {name: deepcopy(value) for name, value in found.items()}
 
 
 def slopes(
@@ -64,7 +65,7 @@ def slopes(
     rng: np.random.RandomState,
 ) -> Seen:
     """A scalar function's slope along a random direction: from `grads`, and numerically."""
-    directions = [rng.standard_normal(array.shape) for array in inputs]
+    directions = [rng.standard_normal(np.shape(array)) for array in inputs]
     pairs = list(zip(grads, directions, strict=True))
     if not getattr(rng, "numeric", True) or any(
         grad is None or np.size(grad) != direction.size for grad, direction in pairs
@@ -81,30 +82,33 @@ def slopes(
 def gradients(
     forward: Callable[..., Any],
     backward: Callable[..., Any],
-    inputs: Mapping[str, Array],
-    dout: Array,
+    inputs: Mapping[str, Any],
+    dout: Array | float,
     rng: np.random.RandomState,
     of: Sequence[str] | None = None,
 ) -> dict[str, Any]:
-    """Observe `backward(dout, cache)` after `out, cache = forward(*inputs)`.
+    """Observe `backward(dout, cache)` after `out, cache = forward(*inputs.values())`.
 
     Gives dNAME for each input in `of` (all by default), with the forward output as its
-    premise and the slopes of the student's own forward pass.
+    premise and the slopes of the student's own forward pass. `backward` returns a gradient
+    for each input, or for just those.
     """
-    out, cache = forward(*(array.copy() for array in inputs.values()))
-    seen: dict[str, Any] = {"forward output": premise(None if out is None else np.array(out))}
-    returned = backward(dout.copy(), cache)
-    returned = [returned] if len(inputs) == 1 else list(returned)
-    if len(returned) != len(inputs):
-        wanted = ", ".join(f"d{name}" for name in inputs)
-        raise ValueError(f"the backward pass returned {len(returned)} values, not {wanted}")
-    grads = {n: g for n, g in zip(inputs, returned, strict=True) if of is None or n in of}
-    seen |= {f"d{name}": None if g is None else np.array(g) for name, g in grads.items()}
+    out, cache = forward(*map(copy, inputs.values()))
+    seen: dict[str, Any] = {"forward output": premise(copy(out))}
+    returned, wanted = backward(copy(dout), cache), list(of or inputs)
+    if not isinstance(returned, tuple | list):
+        returned = [returned] * (len(wanted) if returned is None else 1)
+    names = list(inputs) if len(returned) == len(inputs) else wanted
+    if len(returned) != len(names):
+        expected = ", ".join(f"d{name}" for name in inputs)
+        raise ValueError(f"the backward pass returned {len(returned)} values, not {expected}")
+    grads = {name: copy(g) for name, g in zip(names, returned, strict=True) if name in wanted}
+    seen |= {f"d{name}": grad for name, grad in grads.items()}
 
     def weighted(*moved: Array) -> Any:
         arrays = {**inputs, **dict(zip(grads, moved, strict=True))}
-        result = forward(*(array.copy() for array in arrays.values()))[0]
-        return np.vdot(np.asarray(result), dout) if np.size(result) == dout.size else np.nan
+        result = forward(*map(copy, arrays.values()))[0]
+        return np.vdot(np.asarray(result), dout) if np.size(result) == np.size(dout) else np.nan
 
     seen["numeric gradient"] = slopes(weighted, [inputs[n] for n in grads], [*grads.values()], rng)
     return seen

@@ -1,6 +1,7 @@
 """Parts and checks: what an author declares in checks.py."""
 
 import inspect
+import traceback
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from grader.errors import GraderError
 from grader.judge.result import KIND_WORDS, Kind
 
+_FILES = ("checks.py", "the staff's checks.py")
 # Given the code and a numpy RandomState, returns what it saw, by name.
 Observer = Callable[[Any, Any], Mapping[str, Any]]
 
@@ -103,19 +105,23 @@ class Part:
         return [*self.needs, *self.follows, *self.beneath, *linked]
 
 
-def load_parts(source: str, names: list[str]) -> dict[str, Part]:
+def blame(error: Exception) -> str:
+    """An error in an author's code, with the innermost line of their checks."""
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename in _FILES]
+    where = f"{frames[-1].filename}, line {frames[-1].lineno}: " if frames else ""
+    return f"{where}{type(error).__name__}: {error}"
+
+
+def load_parts(public: str, staff_only: str, names: list[str]) -> dict[str, Part]:
     """Run checks.py and return its parts, which must be the manifest's, in that order."""
     namespace: dict[str, Any] = {"__name__": "checks"}
     try:
-        exec(compile(source, "checks.py", "exec"), namespace)
+        for source, file in zip((public, staff_only), _FILES, strict=True):
+            exec(compile(source, file, "exec"), namespace)
     except GraderError:
         raise
     except Exception as error:
-        import traceback
-
-        lines = [f.lineno for f in traceback.extract_tb(error.__traceback__)][1:2]
-        where = f", line {lines[0]}" if lines else ""
-        raise GraderError(f"checks.py{where}: {type(error).__name__}: {error}") from None
+        raise GraderError(blame(error)) from None
     declared = {part.name: part for part in namespace.values() if isinstance(part, Part)}
     for name in sorted(declared.keys() ^ set(names)):
         has, lacks = ("checks.py", "`parts` in the manifest")[:: 1 if name in declared else -1]

@@ -1,6 +1,6 @@
 """An assignment's public half: manifest, checks and starter."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -26,12 +26,13 @@ class Assignment:
     manifest: Manifest
     checks: str  # source of checks.py
     starter: dict[str, str]  # the starter's Python files, by path in the handout
+    staff_checks: str = ""  # goes on from `checks`; set only for grading
 
     @cached_property
     def parts(self) -> dict[str, "Part"]:
         from grader.assignment.parts import load_parts
 
-        return load_parts(self.checks, list(self.manifest.parts))
+        return load_parts(self.checks, self.staff_checks, list(self.manifest.parts))
 
     @cached_property
     def homes(self) -> dict[str, str]:
@@ -40,7 +41,8 @@ class Assignment:
         return {name: file for file in files for name in definitions(self.starter[file])}
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return Assignment, (self.folder, self.manifest, self.checks, self.starter)
+        """Without the loaded parts, which cannot be pickled."""
+        return Assignment, tuple(getattr(self, field.name) for field in fields(self))
 
 
 def read_text(path: Path) -> str:

@@ -42,7 +42,7 @@ class Reference:
         }
 
     def with_staff_checks(self, assignment: Assignment) -> Assignment:
-        return replace(assignment, checks=f"{assignment.checks}\n{self.checks}")
+        return replace(assignment, staff_checks=self.checks)
 
     def edited(self, forms: Iterable[Form], assignment: Assignment) -> dict[tuple[str, str], str]:
         """The definitions that these forms change, by file and name."""

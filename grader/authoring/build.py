@@ -31,6 +31,8 @@ def build(assignment: Assignment, reference: Reference) -> list[str]:
     modules = {file: starter[file] for file in reference.solution}
     assignment = replace(assignment, starter=assignment.starter | modules)
     files = {f"starter/{file}": text.encode() for file, text in starter.items()}
+    if reference.checks:
+        LiveKey(reference.with_staff_checks(assignment), reference, PUBLIC_SEED)  # they must run
     files |= LiveKey(assignment, reference, PUBLIC_SEED).record()
     changed = []
     for name, content in files.items():

@@ -54,10 +54,10 @@ def _refuse_solved_starter(assignment: Assignment) -> None:
     starter = {file: Source(text, file) for file, text in assignment.starter.items()}
     with Pipeline.for_checking(assignment) as pipeline:
         parts = pipeline.grade(Submission("starter", starter))["parts"]
-    if solved := [name for name, part in parts.items() if part["status"] == "passed"]:
+    if solved := [name for name, part in parts.items() if part["score"]]:
         raise GraderError(
-            f"{assignment.folder / 'starter'} already passes {', '.join(solved)}, so students "
-            "would get a solution; `grader build` blanks it again"
+            f"{assignment.folder / 'starter'} already earns points in {', '.join(solved)}; "
+            "`grader build` blanks it again, and `grader verify` tests the checks"
         )
 
 

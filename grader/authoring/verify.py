@@ -1,5 +1,6 @@
 """Proves an assignment sound, or says how it is not."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from itertools import chain
 
@@ -8,6 +9,8 @@ from grader.assignment.public import Assignment, read_text
 from grader.assignment.reference import Reference
 from grader.authoring.build import starter_files
 from grader.errors import GraderError
+from grader.intake.answers import find_answers
+from grader.intake.cells import parse_cells
 from grader.intake.submission import Source, Submission
 from grader.judge.key import LiveKey, RecordedKey
 from grader.judge.result import Result
@@ -39,6 +42,7 @@ class Verifier:
         mistakes, forms = len(self.reference.mistakes), len(self.reference.forms)
         return {
             "the starter and the key are current": self.current,
+            "the notebook asks each question, and checks only parts that exist": self.notebook,
             "nothing public holds a line of the solution": self.nothing_leaks,
             f"the reference gets full marks on {self.seeds} seeds, the starter none": self.extremes,
             f"{mistakes} mistakes in {forms} forms lose points and are told apart": self.mistakes,
@@ -54,6 +58,27 @@ class Verifier:
                 yield f"starter/{file} is out of date: run `grader build`"
         if RecordedKey(self.assignment).made_from["reference"] != self.reference.key_digest:
             yield "the key was recorded from another reference: run `grader build`"
+
+    def notebook(self) -> Iterator[str]:
+        manifest = self.assignment.manifest
+        if not manifest.notebook:
+            return
+        cells = parse_cells(
+            read_text(self.assignment.folder / "starter" / manifest.notebook).encode()
+        )
+        answers = find_answers(cells, self.assignment)
+        for question in manifest.questions:
+            if answers.get(question.id) != "":
+                yield (
+                    f"the notebook needs one cell with `## Inline Question {question.number}`, "
+                    "the question, `## Answer:` and `[FILL THIS IN]`"
+                )
+        calls = re.findall(
+            r"grader\.check\(([^=)]*)", "\n".join(c.text for c in cells if c.is_code)
+        )
+        for name in re.findall(r"[\"']([\w-]+)[\"']", " ".join(calls)):
+            if name not in manifest.parts:
+                yield f"the notebook checks {name}, which is not a part"
 
     def nothing_leaks(self) -> Iterator[str]:
         starter = starter_files(self.assignment, self.reference)
@@ -112,7 +137,7 @@ class Verifier:
 def require_releasable(assignment: Assignment, reference: Reference) -> None:
     """The quick proofs, without which nothing leaves the staff's machine."""
     verifier = Verifier(assignment, reference, seeds=0)
-    for problem in chain(verifier.current(), verifier.nothing_leaks()):
+    for problem in chain(verifier.current(), verifier.notebook(), verifier.nothing_leaks()):
         raise GraderError(problem)
 
 

@@ -1,10 +1,10 @@
 """Writes verdicts out as a Result, pointing into the student's own code."""
 
-import re
 from collections.abc import Iterable, Mapping
 
 from grader.assignment.public import Assignment
 from grader.assignment.regions import definitions, regions
+from grader.intake.progress import stubs, unwritten
 from grader.intake.submission import Submission
 from grader.judge import exhibits
 from grader.judge.evidence import readings
@@ -14,7 +14,6 @@ from grader.judge.verdict import Ruling, Verdict
 from grader.sandbox.outcome import Frame, clean
 
 MAX_LISTING = 40_000  # characters
-_NO_CODE = re.compile(r"\s*+(pass|\.\.\.|raise NotImplementedError.*+)?\s*+(#.*)?")
 
 
 def list_functions(submission: Submission, assignment: Assignment) -> dict[str, Listing]:
@@ -35,11 +34,14 @@ def list_functions(submission: Submission, assignment: Assignment) -> dict[str, 
     return listings
 
 
-def _untouched(listing: Listing) -> bool:
-    lines = listing["text"].split("\n")
-    offset = listing["first_line"]
-    inside = [line for a, b in listing["regions"] for line in lines[a - offset : b - offset + 1]]
-    return bool(listing["regions"]) and all(_NO_CODE.fullmatch(line) for line in inside)
+def _untouched(verdict: Verdict, listings: Mapping[str, Listing], assignment: Assignment) -> bool:
+    """A stub that could not run, or that returns something, does not show itself by running."""
+    if verdict.score or not set(verdict.part.functions) <= listings.keys():
+        return False
+    pairs = [(listings[n]["text"], stubs(assignment).get(n, "")) for n in verdict.part.functions]
+    if verdict.status == "blocked":
+        return all(unwritten(text, stub) for text, stub in pairs)
+    return all(text == stub for text, stub in pairs)
 
 
 def fill(
@@ -81,9 +83,8 @@ def _part(
 ) -> PartResult:
     part, status, message = verdict.part, verdict.status, verdict.message
     checks = [_check(ruling, verdict, submission) for ruling in verdict.rulings.values()]
-    written = [name in listings and not _untouched(listings[name]) for name in part.functions]
-    if status == "blocked" and not verdict.score and not any(written):
-        status, message = "unimplemented", ""
+    if status != "unimplemented" and _untouched(verdict, listings, key.assignment):
+        status, message, verdict.mistakes = "unimplemented", "", []
     if status == "unimplemented":
         for check in checks:
             check.update(

@@ -99,12 +99,15 @@ class Compared:
     @property
     def near(self) -> bool:
         """Wrong at most by a slip, in enough numbers that it cannot be luck."""
-        return self.substantial and all(v.near for v in self.wrong + self.having("premise"))
+        return self.numbers >= MIN_NUMBERS and all(
+            v.near for v in self.wrong + self.having("premise")
+        )
 
     @property
-    def substantial(self) -> bool:
+    def numbers(self) -> int:
+        """How many it gave, zeros aside, where only a solution could give the right ones."""
         arrays = [v.observed for v in self.values if v.aligned and v.expected.anchors]
-        return sum(map(np.count_nonzero, arrays)) >= MIN_NUMBERS
+        return int(sum(map(np.count_nonzero, arrays)))
 
 
 def relative_error(seen: Array, wanted: Array) -> float:

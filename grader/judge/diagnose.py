@@ -20,6 +20,11 @@ class Finding(NamedTuple):
     mistakes: list[str]  # made in this part
     explained: dict[str, set[str]]  # checks wholly accounted for, each with the mistakes behind it
 
+    def without(self, mistakes: Iterable[str]) -> "Finding":
+        doubted = set(mistakes)
+        explained = {check: why for check, why in self.explained.items() if not why & doubted}
+        return Finding([mistake for mistake in self.mistakes if mistake not in doubted], explained)
+
 
 def diagnose(
     part: Part, checks: Sequence[Compared], key: Key, inherited: Collection[str]
@@ -65,6 +70,14 @@ def diagnose(
             accepted = _choose(found, seen)
 
     unexplained = {check_of(place) for place in seen.keys() - _covered(accepted)}
+    # Words say little about a twist when the plain case is wrong for a reason that is not known.
+    twists = {c.check.name: c.check.builds_on for c in wrong if c.check.builds_on}
+    doubtful = {n for n, base in twists.items() if base.part is part and base.name in unexplained}
+    accepted = [
+        suspect
+        for suspect in accepted
+        if any(isinstance(seen[p], list) or check_of(p) not in doubtful for p in suspect.explains)
+    ]
     explained: dict[str, set[str]] = {}
     for suspect in accepted:
         for check in {*map(check_of, suspect.explains)} - unexplained:

@@ -14,7 +14,7 @@ import numpy as np
 
 from grader.assignment.mistakes import Mistake
 from grader.assignment.observe import Seen
-from grader.assignment.parts import Check, Part
+from grader.assignment.parts import Check, Part, blame
 from grader.assignment.public import Assignment
 from grader.assignment.tracing import Untraceable
 from grader.errors import GraderError
@@ -24,7 +24,7 @@ from grader.judge.replay import replay
 from grader.sandbox import wire
 from grader.sandbox.loader import Code, Loader, compiled
 from grader.sandbox.outcome import Outcome
-from grader.sandbox.runner import capturing, observe
+from grader.sandbox.runner import Unusable, capturing, observe
 
 if TYPE_CHECKING:
     from grader.assignment.reference import Reference
@@ -114,8 +114,7 @@ class LiveKey(Key):
                 rng = np.random.RandomState(_derive(seed, check.id, "replay"))
                 self._expect(check, {n: _solved(value, rng) for n, value in seen.items()})
             except Exception as error:
-                problem = f"{type(error).__name__}: {error}"
-                raise GraderError(f"{check.id} fails on the reference: {problem}") from error
+                raise GraderError(f"{check.id} fails on the reference: {blame(error)}") from error
 
     @property
     def mistakes(self) -> dict[str, Mistake]:
@@ -180,6 +179,8 @@ def _label(check: Check, forms: tuple[int, ...]) -> str:
 
 def _solved(seen: Seen, rng: np.random.RandomState) -> Seen:
     """Swap the reference's record of work, which spells out the solution, for a fresh problem."""
+    if isinstance(seen.value, Unusable):
+        raise TypeError(f"it returns {seen.value}; give each array a name of its own")
     if seen.role != "work":
         return seen
     inputs = [array * rng.uniform(0.7, 1.3, array.shape) for array in seen.value["inputs"]]

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from grader.assignment.parts import Check, Part
+from grader.judge import premises
 from grader.judge.compare import JUDGED, Compared
 from grader.judge.diagnose import Finding, diagnose
 from grader.judge.key import Key
@@ -10,8 +11,7 @@ from grader.judge.result import MAY_RISE, Status
 from grader.judge.signs import DETECTORS
 from grader.judge.verdict import Ruling, Verdict
 
-ERROR_GROWTH = 4  # a backward pass may be this many times as far off as its forward pass
-_OWN_FORWARD = "It is right for your own forward pass, whose slip is charged there."
+_OWN_FORWARD = "It is off only because your forward pass is, and that is charged there."
 _SEVERITY: tuple[Status, ...] = ("timeout", "crashed", "failed")
 
 
@@ -31,6 +31,7 @@ class PartJudge:
             c.check: Ruling(c, _status(c), c.check.points * scale, c.outcome.message)
             for c in checks
         }
+        self.first = self.rulings[part.checks[0]]  # the plain case
         self.verdict = Verdict(part, self.rulings)
         self.needed = [earlier[other.name] for other in part.needs]
         self.upstream = self.needed + [earlier[other.name] for other in part.follows]
@@ -43,9 +44,7 @@ class PartJudge:
             self._blame_prerequisite(ruling)
         if all(ruling.status == "passed" for ruling in self.rulings.values()):
             return self.verdict
-        for ruling in self._charged():
-            if self.needed and self._follows_premise(ruling.compared, exactly=True):
-                ruling.status, ruling.message = "passed", _OWN_FORWARD
+        self._excuse_for_the_forward_pass()
         finding = self._find_mistakes()
         for ruling in self._charged():
             if why := self._excuse(ruling.compared, finding):
@@ -83,17 +82,41 @@ class PartJudge:
                     ruling.message = f"It needs `{other.part.name}`, which does not run yet."
                     return
 
+    def _excuse_for_the_forward_pass(self) -> None:
+        """Before any naming: over a wrong forward, a right backward can look like a mistake."""
+        if all(verdict.status == "passed" for verdict in self.needed):
+            return
+        rulings = [r for r in self.rulings.values() if r.status != "passed"]
+        in_doubt = [
+            ruling
+            for ruling in rulings
+            if premises.rests_on_a_slip(ruling.compared)
+            or (ruling.status == "blocked" and ruling.compared.outcome.failure == "crashed")
+        ]
+        off_throughout = self.first in in_doubt or premises.rests_on_a_slip(self.first.compared)
+        cleared = off_throughout and self._right_on_firm_ground()
+        for ruling in rulings:
+            # The sandbox's word on numeric gradients is taken only for values near the truth.
+            consistent = ruling.compared.near and premises.true_to_a_slip(ruling.compared)
+            if consistent or (cleared and ruling in in_doubt):
+                ruling.status, ruling.message = "passed", _OWN_FORWARD
+
+    def _right_on_firm_ground(self) -> bool:
+        firm = premises.on_firm_ground(self.rulings.values())
+        return bool(firm) and all(compared.ok for compared in firm)
+
     def _find_mistakes(self) -> Finding:
-        if not self._charged() or self.rulings[self.part.checks[0]].status == "unimplemented":
+        if not self._charged() or self.first.status == "unimplemented":
             return Finding([], {})
-        if any(verdict.runs for verdict in self.unsound):
-            return Finding([], {})  # a faulty layer can pass for a mistake in the wiring
         checks = [r.compared for r in self.rulings.values() if r.charged or r.compared.ok]
         inherited = {mistake for verdict in self.upstream for mistake in verdict.mistakes}
         finding = diagnose(self.part, checks, self.key, inherited)
-        if self.needed and any(_true_to_a_wrong_premise(r.compared) for r in self._charged()):
-            own = set(finding.mistakes)  # whatever these resemble, the fault lies earlier
-            return Finding([], {c: why for c, why in finding.explained.items() if not why & own})
+        if self.needed and self.first.charged and premises.true_to_a_slip(self.first.compared):
+            return finding.without(finding.mistakes)  # whatever it resembles, the fault is earlier
+        if any(verdict.miscomputes for verdict in self.unsound):  # that can pass for bad wiring
+            return finding.without(
+                m for m in finding.mistakes if not self.key.mistakes[m].unwritten
+            )
         return finding
 
     def _name_mistakes(self, finding: Finding) -> None:
@@ -107,8 +130,10 @@ class PartJudge:
             "\n".join(self.sources.get(name, "") for part in parts for name in part.functions)
             for parts in ([self.part], self.part.needs)
         )
+        if self.unsound:  # a wrong shape may be the layer's
+            unexplained = [c for c in unexplained if c.check.kind != "shape"]
         for mistake in self.key.mistakes.values():
-            applies = mistake.sign and self.part.name in mistake.parts and not self.unsound
+            applies = mistake.sign and self.part.name in mistake.parts
             if applies and DETECTORS[mistake.sign](unexplained, own, needed):
                 self.verdict.mistakes.append(mistake.id)
 
@@ -128,22 +153,18 @@ class PartJudge:
             if base.compared.check.part is self.part:
                 same_fault = not causes and compared.near and base.compared.near
             else:
-                same_fault = self.rulings[self.part.checks[0]].status == "passed"
+                same_fault = self.first.status == "passed"
             if same_fault or (base.excused and not self.key.fingerprinted(check)):
                 return f"It builds on `{base.compared.check.id}`, and a fault is charged once."
         return ""
 
-    def _follows_premise(self, compared: Compared, exactly: bool = False) -> bool:
-        """The sandbox's word on numeric gradients is taken only for values near the truth."""
-        slips = [value for value in compared.having("premise") if not value.ok]
+    def _follows_premise(self, compared: Compared) -> bool:
         others = [r for verdict in (*self.upstream, self.verdict) for r in verdict.rulings.values()]
         charged = any(ruling.charged and ruling.compared is not compared for ruling in others)
-        if not (slips and charged and compared.near):
+        if not (charged and premises.rests_on_a_slip(compared)):
             return False
-        if _true_to_a_wrong_premise(compared):
-            return True
-        allowed = min(ERROR_GROWTH * max(value.error for value in slips), 0.3)
-        return not exactly and all(value.error < allowed for value in compared.wrong)
+        follows = premises.true_to_a_slip(compared) or premises.no_worse_than_its_slip(compared)
+        return (compared.near and follows) or (bool(self.needed) and self._right_on_firm_ground())
 
     def _has_substance(self, finding: Finding) -> bool:
         """Junk has the right shape too, and a number in a range is easy to forge."""
@@ -155,7 +176,7 @@ class PartJudge:
         return not anchored or any(
             (ruling.status == "passed" and (ruling.compared.ok or ruling.compared.check.after))
             or ruling.compared.near
-            or (ruling.compared.check.name in finding.explained and ruling.compared.substantial)
+            or (ruling.compared.check.name in finding.explained and ruling.compared.numbers > 0)
             for ruling in anchored
         )
 
@@ -163,7 +184,10 @@ class PartJudge:
         share = sum(self.key.mistakes[mistake].share for mistake in finding.mistakes)
         to_charge = max(round(2 * share * self.points) / 2, 0.5)
         for ruling in self._charged():
-            if ruling.compared.check.name in finding.explained:
+            in_doubt = (
+                self.needed and finding.mistakes and premises.rests_on_a_slip(ruling.compared)
+            )
+            if in_doubt or ruling.compared.check.name in finding.explained:
                 taken = min(ruling.worth, to_charge)
                 ruling.refund, to_charge = ruling.worth - taken, to_charge - taken
 
@@ -189,11 +213,6 @@ class PartJudge:
             verdict.message = f"Fix `{first}` first: this part calls it. {MAY_RISE}"
         elif verdict.status == "blocked":
             verdict.message = unpassed[0].message
-
-
-def _true_to_a_wrong_premise(compared: Compared) -> bool:
-    consistent = any(value.ok for value in compared.having("slopes"))
-    return consistent and not all(value.ok for value in compared.having("premise"))
 
 
 def _status(compared: Compared) -> Status:

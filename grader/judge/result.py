@@ -23,7 +23,7 @@ KIND_WORDS: dict[Kind, str] = {
     "value": "values",
     "gradient": "gradient",
     "shape": "shape",
-    "state": "running statistics",
+    "state": "running state",
     "speed": "speedup",
 }
 

@@ -8,7 +8,7 @@ from grader.judge.compare import Compared
 from grader.judge.result import Status
 
 
-@dataclass
+@dataclass(eq=False)
 class Ruling:
     """On one check."""
 
@@ -49,6 +49,14 @@ class Verdict:
     def runs(self) -> bool:
         outcomes = [ruling.compared.outcome for ruling in self.rulings.values()]
         return self.status != "unimplemented" and any(not outcome.failure for outcome in outcomes)
+
+    @property
+    def miscomputes(self) -> bool:
+        """Whether it gives wrong values for ordinary inputs."""
+        plain = [
+            r for check, r in self.rulings.items() if not check.builds_on and check.kind != "shape"
+        ]
+        return any(ruling.status == "failed" for ruling in plain)
 
     @cached_property
     def stalled(self) -> bool:

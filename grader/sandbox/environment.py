@@ -1,4 +1,4 @@
-"""The only environment variables that graded code sees."""
+"""The only environment variables that graded code sees on Linux."""
 
 # A thread pool would escape Landlock, which binds one thread, and only slows small arrays.
 ONE_THREAD = {
@@ -14,4 +14,4 @@ FIXED = {
     "MALLOC_TRIM_THRESHOLD_": "8000000",  # else timings mostly show glibc returning memory
 }
 # Without these, Python or numpy fails to start on some installations.
-PASSED_ON = ("LD_LIBRARY_PATH", "SYSTEMROOT", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+PASSED_ON = ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")

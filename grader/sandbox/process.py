@@ -10,6 +10,7 @@ import struct
 import subprocess
 import sys
 import threading
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
@@ -38,18 +39,19 @@ class Process(Protocol):
     def stop(self) -> None: ...
 
 
-def _python(*arguments: str, **options: Any) -> "subprocess.Popen[bytes]":
-    """A fresh interpreter running the server, with none of our environment."""
-    passed_on = {name: os.environ[name] for name in environment.PASSED_ON if name in os.environ}
-    paths = [
-        str(Path(__file__).parents[2]),
-        *(path for path in sys.path[1:] if os.path.isabs(path)),
-    ]
-    start = f"import sys; sys.path += {paths!r}; from grader.sandbox.server import main; main()"
+def _python(inherited: Iterable[str], *arguments: str, **options: Any) -> "subprocess.Popen[bytes]":
+    """A fresh interpreter running the server, with only these of our environment variables."""
+    # Our own import path, less the working folder, which may hold a student's random.py.
+    paths = [path for path in sys.path[not sys.flags.safe_path :] if os.path.isabs(path)]
+    start = (
+        f"import sys; sys.path = {paths!r} + sys.path + {[str(Path(__file__).parents[2])]!r}\n"
+        "from grader.sandbox.server import main; main()"
+    )
+    passed_on = {name: os.environ[name] for name in inherited if name in os.environ}
     return subprocess.Popen(
         [sys.executable, "-P", "-c", start, *arguments],
         stdin=subprocess.PIPE,
-        env={**passed_on, **environment.FIXED},
+        env=passed_on | environment.FIXED,
         bufsize=0,
         **options,
     )
@@ -112,7 +114,10 @@ class ForkServer:
         with theirs:
             if not fork_self:
                 self._popen = _python(
-                    str(theirs.fileno()), pass_fds=[theirs.fileno()], stdout=subprocess.DEVNULL
+                    environment.PASSED_ON,
+                    str(theirs.fileno()),
+                    pass_fds=[theirs.fileno()],
+                    stdout=subprocess.DEVNULL,
                 )
                 assert self._popen.stdin
                 with open(self._popen.stdin.fileno(), "wb", closefd=False) as pipe:
@@ -144,7 +149,7 @@ class Spawned:
     watched = False
 
     def __init__(self, setup: bytes) -> None:
-        self._popen = _python(stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        self._popen = _python(os.environ, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
         self._chunks: queue.Queue[bytes] = queue.Queue(maxsize=64)
         self._reader = threading.Thread(
             target=self._read, daemon=True

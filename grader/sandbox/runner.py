@@ -3,7 +3,7 @@
 import io
 import re
 import sys
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from types import TracebackType
 from typing import Any
@@ -21,6 +21,10 @@ _RNG = Draws(0)  # reseeding is ten times quicker than making one
 
 class Blocked(Exception):
     """The check needs a function that cannot be called."""
+
+
+class Unusable(str):
+    """Describes a value that is neither numbers nor text."""
 
 
 class Printed(io.TextIOBase):
@@ -42,6 +46,8 @@ def observe(check: Check, code: Code, seed: int, numeric: bool = True) -> dict[s
     np.random.seed(seed ^ 0x5EED)  # weights and masks come from the global generator
     with np.errstate(all="ignore"):
         returned = check.observe(code, _RNG)
+    if not isinstance(returned, Mapping):
+        raise TypeError("a check must return a dict of what it saw, such as {'loss': loss}")
     seen = {}
     for name, value in returned.items():
         if not isinstance(value, Seen):
@@ -60,11 +66,11 @@ def _plain(value: Any) -> Any:
     try:
         array = np.asarray(value)
     except ValueError:
-        return f"a ragged {type(value).__name__}"
+        return Unusable(f"a ragged {type(value).__name__}")
     if array.size > MAX_ELEMENTS:
-        return f"a huge array of shape {array.shape}"
+        return Unusable(f"a huge array of shape {array.shape}")
     if array.dtype.kind not in "fiub":
-        return f"a {type(value).__name__} of {array.dtype.name} values"
+        return Unusable(f"a {type(value).__name__} of {array.dtype.name} values")
     return array.astype(np.float64, copy=False)
 
 

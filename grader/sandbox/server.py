@@ -27,9 +27,11 @@ if TYPE_CHECKING:
 
 
 def describe(assignment: Assignment, confinement: Confinement) -> bytes:
-    """What a server is told when it starts: public things only."""
-    texts = {"checks": assignment.checks, "starter": assignment.starter}
-    return wire.encode({"manifest": vars(assignment.manifest), "confinement": confinement, **texts})
+    """What a server is told when it starts: nothing that a submission may not see."""
+    texts = [assignment.checks, assignment.starter, assignment.staff_checks]
+    return wire.encode(
+        {"manifest": vars(assignment.manifest), "confinement": confinement, "texts": texts}
+    )
 
 
 def _limit_resources(limits: Limits) -> None:
@@ -111,7 +113,7 @@ def main() -> NoReturn:
     channel = Channel(os.dup(0), os.dup(1))
     setup = channel.receive()
     manifest = Manifest(**{**setup["manifest"], "limits": Limits(*setup["manifest"]["limits"])})
-    assignment = Assignment(Path(), manifest, setup["checks"], setup["starter"])
+    assignment = Assignment(Path(), manifest, *setup["texts"])
     if len(sys.argv) > 1:
         channel.requests.close()
         channel.replies.close()

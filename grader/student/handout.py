@@ -14,7 +14,7 @@ PUBLIC_FILES = (MANIFEST, "checks.py", "key.jsonl", "fingerprints.jsonl")
 def find_handout(path: Path) -> Path:
     """The handout that `path` lies in; failing that, `path` itself."""
     if not path.exists():
-        raise GraderError(f"{path} does not exist")
+        raise GraderError(f"{path} does not exist (to check one part, use --part NAME)")
     path = path.resolve()
     if path.suffix.lower() == ".zip":
         return path
