@@ -69,8 +69,9 @@ observe.slopes = lambda *a: observe.Seen("slopes", np.ones(2))
         b'{"call": "layernorm_backward", "arguments": []}\n',
         b"{" + b"[" * 100_000 + b"\n",
         b"cos\nsystem\n(S'true'\ntR." * 9999,
+        b'{"values": {"dx": [' + b"[]," * 60_000 + b"0]}}\n",
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_forged_reply_costs_its_part(grade, line):
     forge = f"{FIND_CHILD}out = child.channel.replies\nout.write({line!r}); out.flush()"

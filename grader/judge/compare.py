@@ -119,7 +119,7 @@ def compare(check: Check, outcome: Outcome, expected: Mapping[str, Expectation])
     if outcome.failure:
         return Compared(check, outcome, [])
     values = [_compare(name, wanted, outcome.values.get(name)) for name, wanted in expected.items()]
-    return Compared(check, outcome, values)
+    return Compared(check, outcome._replace(values={}), values)  # whatever else it sent is dropped
 
 
 def _compare(name: str, expected: Expectation, seen: Any) -> Comparison:

@@ -1,7 +1,7 @@
 """A few numbers that say how a value is wrong, and nothing of what is right."""
 
 from collections.abc import Iterable
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -15,7 +15,7 @@ Fingerprint = dict[str, Sketch]  # by "check/value", for the values that are wro
 CRASHED = "crashed"
 
 
-@cache
+@lru_cache(maxsize=128)
 def _directions(size: int) -> Array:
     return np.asarray(np.random.RandomState(size).standard_normal((3, size)))
 

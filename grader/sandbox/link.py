@@ -14,6 +14,7 @@ from grader.sandbox.process import Process
 TICK = 0.05
 _WHERE = re.compile(r'File "([^"]{1,300})", line (\d{1,7}) in (.+)')
 _MAX_LAST_WORDS = 20_000
+_MAX_ITEMS = 50_000  # decoded, each takes thirty times the room
 
 
 class Stopped(Exception):
@@ -66,6 +67,8 @@ class Link:
         while (end := self._buffer.find(b"\n")) >= 0:
             line = bytes(self._buffer[: end + 1])
             del self._buffer[: end + 1]
+            if len(line) > _MAX_ITEMS and line.count(b",") + line.count(b"[") > _MAX_ITEMS:
+                raise wire.Malformed("too many pieces")
             if line.startswith(b"{"):
                 return line
             self._last_words += line

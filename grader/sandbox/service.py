@@ -11,7 +11,7 @@ from grader.sandbox.loader import Code
 
 MAX_CALLS = 3000  # for one part
 MAX_ELEMENTS = 20_000  # were the arguments broadcast together
-MAX_TOTAL_ELEMENTS = 5_000_000
+MAX_TOTAL_ELEMENTS = 2_000_000
 _PLAIN = (np.ndarray, np.generic, str, int, float, type(None))
 
 
