@@ -106,9 +106,21 @@ def test_a_rerun_grades_only_what_changed_and_says_why(graded):
     hand_in(graded, tom=RIGHT)
     said = grade(graded)
     assert "Graded 1, 2 unchanged" in said
-    assert f"tom: {before:g} -> 100 (+{100 - before:g}): their code changed" in said
+    assert f"tom: code {before:g} -> 100 (+{100 - before:g}): their code changed" in said
     assert "layernorm_backward: 0 -> 10 (+10)" in (graded / "out/changes.txt").read_text()
     assert (graded / "out/reports/mira.html").stat().st_mtime_ns == report
+
+
+def test_work_that_was_replaced_comes_back_only_when_asked_for(graded):
+    before = scores(graded)["tom"]
+    hand_in(graded, tom=RIGHT)
+    grade(graded)
+    hand_in(graded, tom=WRONG)
+    assert "the newer was kept (1): tom" in grade(graded) and scores(graded)["tom"] == 100
+    (graded / "out/results/tom.json").unlink()
+    assert "the newer was kept" not in grade(graded) and scores(graded)["tom"] == before
+    hand_in(graded, tom=RIGHT)
+    assert "Graded 1," in grade(graded) and scores(graded)["tom"] == 100
 
 
 def test_what_was_deleted_or_damaged_is_made_again(graded):

@@ -35,8 +35,9 @@ def download(path, works, others=()):
     return save_zip(path, files | dict(others))
 
 
-def canvas_zip(folder, **mira):
-    works = {"vossmira_311_9001_": work(**mira), "lundtom_LATE_312_9002_": work(right=False)}
+def canvas_zip(folder, attachment=9001, **mira):
+    works = {f"vossmira_311_{attachment}_": work(**mira)}
+    works["lundtom_LATE_312_9002_"] = work(right=False)
     return download(folder / "submissions.zip", works)
 
 
@@ -83,7 +84,7 @@ def test_canvas_with_marks_an_override_and_a_regrade(out):
         ("Voss, Mira", "", "not marked yet"),
         ("Sent, Abe", "", "did not submit"),
     ]
-    mark(out, "lundtom_312,fc_plain,,7.5,Shown in office hours")
+    mark(out, "lundtom_312,fc_plain,,,7.5,Shown in office hours")
     assert "did not submit (1): Sent, Abe" in export(out)
     assert text(out / "canvas-upload.csv") == CANVAS.format("108", "85.5")
     report = text(out / "reports/lundtom_312.html")
@@ -91,12 +92,86 @@ def test_canvas_with_marks_an_override_and_a_regrade(out):
 
     sheet = text(out / "marks.csv")
     said = run("grade", canvas_zip(out.parent, answer="No.", right=False), "--out", out)
-    assert "vossmira_311: 100 -> 70 (-30): their code changed" in said
+    assert "vossmira_311: code 100 -> 70 (-30): their code changed" in said
     assert "changed after q1 was marked" in said and "after q2" not in said
     assert text(out / "marks.csv") == sheet
-    write(out, {"marks.csv": sheet.replace("vossmira_311,q1,3,2,", "vossmira_311,q1,3,2,Still")})
+    write(out, {"marks.csv": sheet.replace("vossmira_311,q1,3,,2,", "vossmira_311,q1,3,,2,Still")})
     assert "changed after" not in export(out)
     assert text(out / "canvas-upload.csv") == CANVAS.format("78", "85.5")
+
+
+@pytest.mark.parametrize("change", ["work", "mark", "option"])
+def test_uploads_are_set_aside_once_they_are_out_of_date(out, change):
+    def uploads():
+        return sorted(path.name for path in out.glob("canvas-*"))
+
+    mark(out)
+    export(out)
+    assert "Set aside" not in run("grade", canvas_zip(out.parent), "--out", out)
+    assert uploads() == ["canvas-feedback.zip", "canvas-upload.csv"]
+    mark(out, *["vossmira_311,speedup,,,0,Copied"] * (change == "mark"))
+    again = canvas_zip(out.parent, right=change != "work")
+    said = run("grade", again, "--out", out, *["--penalty", 5] * (change == "option"))
+    assert "Set aside as out of date; export with the gradebook again (2)" in said
+    assert uploads() == ["canvas-feedback.zip.outdated", "canvas-upload.csv.outdated"]
+    assert "canvas-upload.csv.outdated" in run("export", out)
+    assert "Set aside" not in run("export", out, out.parent / "book.csv")  # knows the column
+    assert uploads() == ["canvas-feedback.zip", "canvas-upload.csv"]
+
+
+def test_canvas_ids_tell_which_attempt_is_newer(out):
+    said = run("grade", canvas_zip(out.parent, 8000, right=False), "--out", out)
+    assert "the newer was kept (1): vossmira_311" in said and "->" not in said
+    assert "100 -> 70" in run("grade", canvas_zip(out.parent, 9100, right=False), "--out", out)
+    assert "70 -> 100" in run("grade", canvas_zip(out.parent, 9200), "--out", out)
+
+
+def test_times_tell_which_attempt_is_newer(tmp_path):
+    for time, right in [("10:00:00 UTC", True), ("11:00:00 +02:00", False)]:
+        works = {"submitted/mv/hw2/": work(right=right) | {"timestamp.txt": f"2026-10-03 {time}"}}
+        said = run("grade", download(tmp_path / "all.zip", works), "--out", tmp_path / "out")
+    assert "the newer was kept (1): mv" in said and grades(tmp_path / "out", "code") == [("100",)]
+
+
+def test_a_regrade_prints_the_code_score_that_counts(out):
+    mark(out, "vossmira_311,fc_plain,,,7,Agreed")
+    said = run("grade", canvas_zip(out.parent, right=False), "--out", out)
+    assert "code 99 -> 77 (-22) with your overrides, 100 -> 70 (-30) without" in said
+    assert ("vossmira_311", "77") in grades(out, "student", "code")
+
+
+def test_canvas_feedback_is_named_by_user_and_attachment(out):
+    mark(out)
+    export(out)
+    with zipfile.ZipFile(out / "canvas-feedback.zip") as archive:
+        assert {name: archive.read(name).decode() for name in archive.namelist()} == {
+            "report_311_9001_feedback.html": text(out / "reports/vossmira_311.html"),
+            "report_312_9002_feedback.html": text(out / "reports/lundtom_312.html"),
+        }
+    assert ">Voss, Mira<" in text(out / "reports/vossmira_311.html")
+
+
+def test_the_sheet_shows_blank_answers_and_leaves_them_unmarked(out):
+    run("grade", canvas_zip(out.parent, 9100, answer=""), "--out", out)
+    assert "vossmira_311,q1,3,blank,,\r\n" in text(out / "marks.csv")
+    assert set(grades(out, "q1", "total")) == {("", "")}
+    run("grade", canvas_zip(out.parent, 9200), "--out", out)
+    assert "blank" not in text(out / "marks.csv")
+    mark(out, "vossmira_311,extension,,2,")
+    assert "row 10: move '2' from `answer is`" in export(out, code=2)
+
+
+def test_code_without_the_notebook_is_flagged_where_answers_count(tmp_path):
+    out, handed_in = tmp_path / "out", download(tmp_path / "all.zip", {"mv/": solution()})
+    assert "mv: No notebook with the written answers" in run("grade", handed_in, "--out", out)
+    assert "mv,q1,3,not found,," in text(out / "marks.csv")
+    mark(out, answers=b"0")
+    run("export", out)
+    report = text(out / "reports/mv.html")
+    assert "no written answers were found" in report and "nothing to fix" not in report
+    assert "No notebook" in text(out / "index.html")
+    assert "No notebook" not in run("export", out, "--code-only")
+    assert "nothing to fix" in text(out / "reports/mv.html")
 
 
 def test_a_mark_made_just_before_a_regrade_is_flagged_too(out):
@@ -107,7 +182,10 @@ def test_a_mark_made_just_before_a_regrade_is_flagged_too(out):
 
 def test_canvas_lateness_waits_for_the_number_of_days(out):
     mark(out)
-    assert "Late by an unknown time" in export(out, "--penalty", "10%")
+    assert "no cost until you set --penalty (1): lundtom_312" in export(out)
+    said = export(out, "--penalty", "10%")
+    assert "Left alone, days late not given (1): Lund, Tom" in said
+    assert "Late by an unknown time" in said and "marked yet" not in said and "no cost" not in said
     assert text(out / "canvas-upload.csv") == CANVAS.format("108", "")
     mark(out)  # fills in the row that was added: 2 days
     export(out)
@@ -127,7 +205,7 @@ def test_an_unclear_column_is_asked_for(out):
 
 def test_a_bad_mark_stops_both_commands_and_changes_nothing(out):
     before = text(out / "grades.csv")
-    mark(out, "nobody,q1,,1,")
+    mark(out, "nobody,q1,,,1,")
     assert "row 10: there is no student 'nobody'" in export(out, code=2)
     assert "row 10" in run("grade", canvas_zip(out.parent, right=False), "--out", out, code=2)
     assert text(out / "grades.csv") == before
@@ -194,7 +272,7 @@ def test_nbgrader_with_an_extension(tmp_path):
     out = write(tmp_path, {"book.csv": CANVAS.format("", "")}) / "out"
     late = ("--due", "2026-10-01 12:00 UTC", "--penalty", 5)
     run("grade", download(tmp_path / "course.zip", works), "--out", out, *late)
-    mark(out, "mv,extension,,2,")
+    mark(out, "mv,extension,,,2,")
     export(out)
     assert text(out / "canvas-upload.csv") == CANVAS.format("108", "98")
 

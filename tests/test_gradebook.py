@@ -73,9 +73,9 @@ def test_a_sheet_reads_the_same_in_any_dialect_and_keeps_its_bytes(
     saved = text.getvalue().encode(encoding)
     sheet = marks_in(path, saved)
     assert sheet.marks == {"zoë": {"q1": Given(2.5, comment.strip())}}
-    sheet.offer([("zoë", "q1"), ("mira", "q1")])
+    sheet.offer([("zoë", "q1"), ("mira", "q1")], {("zoë", "q1"): "blank"})
     assert path.read_bytes().startswith(saved)
-    assert marks_in(path, path.read_bytes()).listed == {("zoë", "q1"), ("mira", "q1")}
+    assert marks_in(path, path.read_bytes()).listed.keys() == {("zoë", "q1"), ("mira", "q1")}
 
 
 @quick
@@ -116,7 +116,7 @@ def test_a_workbook_is_refused(path):
 
 def test_a_name_outside_the_code_page_can_be_added(path):
     saved = f"{HEADER}zoë,q1,3,2,très\n".encode("cp1252")
-    marks_in(path, saved, ["zoë", "李"]).offer([("李", "q1")])
+    marks_in(path, saved, ["zoë", "李"]).offer([("李", "q1")], {})
     sheet = marks_in(path, path.read_bytes(), ["zoë", "李"])
     assert sheet.marks == {"zoë": {"q1": Given(2, "très")}} and ("李", "q1") in sheet.listed
 
@@ -125,8 +125,8 @@ def test_a_name_outside_the_code_page_can_be_added(path):
 def test_the_sheet_survives_libreoffice(tmp_path):
     students = ["007", "7", "1e5", "=1+1", "3-4", "true", "march1", "zoë", "李"]
     path = tmp_path / "marks.csv"
-    MarksSheet(path, MANIFEST, students).offer((student, "q1") for student in students)
-    path.write_bytes(path.read_bytes().replace(b"q1,3,,", b'q1,3,2.5,"a; b, ""c"""'))
+    MarksSheet(path, MANIFEST, students).offer([(student, "q1") for student in students], {})
+    path.write_bytes(path.read_bytes().replace(b"q1,3,,,", b'q1,3,,2.5,"a; b, ""c"""'))
     subprocess.run(
         [
             *("soffice", f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}", "--headless"),

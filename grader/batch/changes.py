@@ -1,8 +1,12 @@
 """What a regrade did to one student, and why."""
 
-from grader.batch.digests import FAILED
+from datetime import datetime
+
+from grader.assignment.manifest import Manifest
+from grader.batch.digests import FAILED, attachment, digest
 from grader.gradebook.marks import Marks
 from grader.gradebook.sheet import to_text
+from grader.gradebook.standing import code_score
 from grader.judge.result import STATUS_WORDS, Result
 
 CAUSES = {
@@ -15,7 +19,21 @@ CAUSES = {
 }
 
 
-def describe_change(old: Result, new: Result, marks: Marks) -> str:
+def work_digest(result: Result) -> str:
+    return digest(result.get("digests", {}).get("code"), result["answers"])
+
+
+def is_older(new: Result, old: Result, replaced: list[str]) -> bool:
+    """Whether `new` is of an earlier attempt. `replaced` is the work that `old` came after."""
+    times = [datetime.fromisoformat(time) for r in (new, old) if (time := r["submitted"])]
+    if len(set(times)) == 2:
+        return times[0] < times[1]
+    if 0 != attachment(new) != attachment(old) != 0:
+        return attachment(new) < attachment(old)  # Canvas's ids only grow
+    return work_digest(new) != work_digest(old) and work_digest(new) in replaced
+
+
+def describe_change(old: Result, new: Result, manifest: Manifest, marks: Marks) -> str:
     """Empty if no score moved."""
     parts = []
     for name, after in new["parts"].items():
@@ -33,7 +51,10 @@ def describe_change(old: Result, new: Result, marks: Marks) -> str:
     why = f"{' and '.join(causes or ['their files'])} changed"
     if was.get("grader") == FAILED:
         why = "the grader had failed before"
-    head = f"{new['student']}: {_move(old['score'], new['score'])}: {new['problem'] or why}"
+    move = _move(code_score(old, manifest, marks), code_score(new, manifest, marks))
+    if marks.keys() & manifest.parts:
+        move += f" with your overrides, {_move(old['score'], new['score'])} without"
+    head = f"{new['student']}: code {move}: {new['problem'] or why}"
     return "\n".join([head, *parts])
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from grader.intake.storage import is_clutter
 from grader.intake.submission import Submission
+from grader.judge.result import Result
 
 Digests = dict[str, str]
 FAILED = "failed"  # in place of the grader's digest, so that the next run tries again
@@ -33,7 +34,13 @@ def submission_digests(submission: Submission) -> Digests:
     return {
         "code": digest(code),
         "details": digest(replace(submission, sources={}, folder=None), places),
+        "attachment": str(submission.attachment),
     }
+
+
+def attachment(result: Result) -> int:
+    """Canvas's id of the newest file behind the result, or 0."""
+    return int(result.get("digests", {}).get("attachment", 0))
 
 
 def stamp(path: Path, skip: Collection[Path] = ()) -> str:

@@ -3,7 +3,7 @@
 import json
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, cast
@@ -13,8 +13,11 @@ from filelock import FileLock, Timeout
 from grader.batch.digests import Digests
 from grader.errors import GraderError
 from grader.files import write_atomically
+from grader.gradebook.grades import listed
 from grader.gradebook.policy import Policy
 from grader.judge.result import FORMAT, Result
+
+UPLOADS = ("canvas-upload.csv", "canvas-feedback.zip", "moodle-upload.csv", "moodle-feedback.zip")
 
 
 @dataclass
@@ -24,7 +27,7 @@ class Settings:
     assignment: str = ""
     manifest: str = ""  # as text
     model_answers: dict[str, str] = field(default_factory=dict)
-    options: dict[str, Any] = field(default_factory=dict)  # the roster, and Policy's fields
+    options: dict[str, Any] = field(default_factory=dict)  # roster, column and Policy's fields
     strays: list[str] = field(default_factory=list)
     digests: Digests = field(default_factory=dict)  # of the last finished run
     unfinished: bool = False
@@ -72,6 +75,9 @@ class Output:
     def remember(self, name: str, values: dict[str, Any]) -> None:
         write_atomically(self.private / f"{name}.json", json.dumps(values), 0o600)
 
+    def forget(self, name: str) -> None:
+        (self.private / f"{name}.json").unlink(missing_ok=True)
+
     def save_settings(self) -> None:
         self.remember("settings", asdict(self.settings))
 
@@ -107,6 +113,20 @@ class Output:
                     "delete it and grade again"
                 )
             yield result
+
+    def set_uploads_aside(self) -> None:
+        """Under a name that nobody uploads by mistake. A person may have edited them."""
+        for name in UPLOADS:
+            with suppress(FileNotFoundError):
+                (self.folder / name).replace(self.folder / f"{name}.outdated")
+
+    def store_upload(self, name: str, content: bytes) -> None:
+        write_atomically(self.folder / name, content)
+        (self.folder / f"{name}.outdated").unlink(missing_ok=True)
+
+    def outdated_uploads(self) -> list[str]:
+        names = [path.name for path in sorted(self.folder.glob("*.outdated"))]
+        return listed("set aside as out of date; export with the gradebook again", names)
 
     def store(self, student: str, result: bytes, report: bytes) -> None:
         write_atomically(self.results / f"{student}.json", result)

@@ -10,7 +10,7 @@ from grader.batch.output import Output
 from grader.errors import GraderError
 from grader.files import write_atomically
 from grader.gradebook.grades import Grade, Grades
-from grader.gradebook.marks import DAYS_LATE, MarksSheet
+from grader.gradebook.marks import BLANK, DAYS_LATE, NOT_FOUND, MarksSheet
 from grader.gradebook.roster import Roster
 from grader.gradebook.standing import Standing, standing_of, work_behind
 from grader.judge.result import Result
@@ -81,11 +81,14 @@ def publish(output: Output) -> Grades:
     doubts = roster.match({r["student"]: r["people"] for r in output}) if roster else {}
     sheet = read_marks(output, manifest, roster)
     pages, grades = ClassPages(manifest, settings.model_answers), Grades(manifest, roster)
-    untimed = []
+    names = roster.names if roster else {}
+    untimed, blanks, footers = [], {}, []
     for result in output:
         student = result["student"]
-        standing = standing_of(result, manifest, policy, sheet.marks.get(student, {}))
-        if not _ends_with(output.report(student), _footer(result, manifest, standing)):
+        marks = sheet.marks.get(student, {})
+        standing = standing_of(result, manifest, policy, marks, names.get(student, ""))
+        footers.append(_footer(result, manifest, standing))
+        if not _ends_with(output.report(student), footers[-1]):
             write_atomically(output.report(student), render_report(result, manifest, standing))
         if student in doubts:
             standing.attention.append(doubts[student])
@@ -93,13 +96,22 @@ def publish(output: Output) -> Grades:
             standing.attention.append(OUTDATED)
         if result["late"] and not (result["submitted"] and policy.due):
             untimed.append((student, DAYS_LATE))
+        if standing.late and not policy.points_a_day(1):
+            grades.unpenalised.append(student)
+        for question in manifest.questions:
+            if not (answer := result["answers"].get(question.id)):
+                blanks[student, question.id] = NOT_FOUND if answer is None else BLANK
         pages.add(result, standing)
         grades.by_student[student] = Grade.of(result, standing)
+    published = {"reports": digest(footers)}  # which show every total that an upload holds
+    if output.recall("published") != published:
+        output.set_uploads_aside()
+        output.remember("published", published)
     for name, html in pages.render([m.name for m in grades.missing], settings.strays).items():
         write_atomically(output.folder / name, html)
     write_atomically(output.grades, grades.to_csv())
     wanted = [(student, q.id) for q in manifest.questions for student in grades.by_student]
     if output.marks.exists() and output.marks.read_bytes() != sheet.sheet.saved:
         return publish(output)  # a person saved the sheet meanwhile
-    sheet.offer(wanted * (not policy.code_only) + untimed * bool(policy.points_a_day(1)))
+    sheet.offer(wanted * (not policy.code_only) + untimed * bool(policy.points_a_day(1)), blanks)
     return grades

@@ -9,10 +9,10 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-from grader.assignment.manifest import MANIFEST
+from grader.assignment.manifest import MANIFEST, Manifest
 from grader.assignment.public import Assignment, read_text
 from grader.assignment.reference import Reference
-from grader.batch.changes import describe_change
+from grader.batch.changes import describe_change, is_older, work_digest
 from grader.batch.cluster import IN_FLIGHT, cluster_workers
 from grader.batch.digests import digest, grader_digest, stamp
 from grader.batch.local import Submit, cores, local_workers
@@ -26,6 +26,8 @@ from grader.gradebook.marks import Marks
 from grader.intake.download import find_entries
 from grader.judge.result import Confinement
 
+TAKE_OLDER = "To grade an older attempt after all, delete results/STUDENT.json and run this again."
+
 
 @dataclass
 class Summary:
@@ -33,6 +35,7 @@ class Summary:
     unchanged: int = 0
     failed: int = 0  # failures of the grader, which the next run tries again
     changes: list[str] = field(default_factory=list)
+    older: list[str] = field(default_factory=list)  # students whose newer attempt was kept
     notes: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
@@ -102,13 +105,18 @@ def _grade_changed(
     settings, manifest = output.settings, batch.assignment.manifest
     found = find_entries(download, manifest, skip=[output.folder, batch.reference.folder])
     students = [entry.student for entry in found.entries]
-    marks = read_marks(output, manifest, read_roster(output), students).marks
-    output.remember("last-run", {})
+    roster = read_roster(output)
+    marks = read_marks(output, manifest, roster, students).marks
+    if roster:
+        roster.match({entry.student: entry.people for entry in found.entries})
+    output.forget("last-run")
 
     def tasks() -> Iterator[Task]:
         for entry in found.entries:
             old = output.load(entry.student)
-            yield Task(entry, old.get("digests", {}) if old else {}, marks.get(entry.student, {}))
+            name = roster.names.get(entry.student, "") if roster else ""
+            graded_from = old.get("digests", {}) if old else {}
+            yield Task(entry, graded_from, marks.get(entry.student, {}), name)
 
     summary, progress = Summary(), Progress(found.layout, len(students))
     workers = cluster_workers(batch, scheduler) if scheduler else local_workers(batch, jobs)
@@ -117,10 +125,8 @@ def _grade_changed(
             progress.advance()
             if graded is None:
                 summary.unchanged += 1
-                continue
-            summary.changes += _store(output, graded, marks.get(graded.student, {}))
-            summary.failed += graded.failed
-            summary.graded += not graded.failed
+            else:
+                _store(output, graded, manifest, marks.get(graded.student, {}), summary)
 
     settings.digests, settings.strays, settings.unfinished = batch.digests, found.strays, False
     output.save_settings()
@@ -128,21 +134,39 @@ def _grade_changed(
     kept = sorted(grades.by_student.keys() - set(students))
     summary.notes = grades.summary() + listed("not in this download, so kept as they were", kept)
     summary.notes += listed("files that belong to nobody", found.strays)
+    summary.notes += listed("older in this download, so the newer was kept", sorted(summary.older))
+    summary.notes += [TAKE_OLDER] * bool(summary.older) + output.outdated_uploads()
     return summary
 
 
-def _store(output: Output, graded: Graded, marks: Marks) -> list[str]:
-    """Returns the change of score, if any. It is logged first, so that no interruption hides it."""
+def _store(
+    output: Output, graded: Graded, manifest: Manifest, marks: Marks, summary: Summary
+) -> None:
+    """A change of score is logged first, so that no interruption hides it."""
+    change = ""
+    if old := output.load(graded.student):
+        new, history = json.loads(graded.result), f"replaced/{graded.student}"
+        replaced = output.recall(history).get("work", [])
+        if is_older(new, old, replaced):
+            summary.older.append(graded.student)
+            summary.unchanged += 1
+            return
+        if work_digest(new) != work_digest(old) and "code" in old.get("digests", {}):
+            output.remember(history, {"work": [*replaced, work_digest(old)]})
+        change = describe_change(old, new, manifest, marks)
+    else:
+        output.forget(f"replaced/{graded.student}")
     if not output.settings.unfinished:
         output.settings.unfinished = True
         output.save_settings()
-    old = output.load(graded.student)
-    change = describe_change(old, json.loads(graded.result), marks) if old else ""
+        output.set_uploads_aside()
     if change:
+        summary.changes.append(change)
         with output.changes.open("a", encoding="utf-8", errors="backslashreplace") as log:
             print(time.strftime("%Y-%m-%d %H:%M"), change, file=log)
     output.store(graded.student, graded.result, graded.report)
-    return [change] if change else []
+    summary.failed += graded.failed
+    summary.graded += not graded.failed
 
 
 def _as_finished(submit: Submit, tasks: Iterable[Task], window: int) -> Iterator[Graded | None]:

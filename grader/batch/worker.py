@@ -44,6 +44,7 @@ class Task:
     source: Entry | Submission
     graded_from: Digests  # of the result that exists, if any
     marks: Marks
+    name: str  # as the roster has it
 
 
 class Graded(NamedTuple):
@@ -127,7 +128,7 @@ def _digests(batch: Batch, task: Task) -> Digests:
 def _finish(batch: Batch, task: Task, result: Result, digests: Digests) -> Graded:
     result["digests"] = digests
     manifest = batch.assignment.manifest
-    standing = standing_of(result, manifest, batch.policy, task.marks)
+    standing = standing_of(result, manifest, batch.policy, task.marks, task.name)
     report = render_report(result, manifest, standing)
     failed = digests["grader"] == FAILED
     return Graded(result["student"], failed, json.dumps(result).encode(), report)

@@ -39,7 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=Path,
         help="a Canvas gradebook or Moodle worksheet, freshly downloaded; a copy is filled in",
     )
-    add("--column", metavar="TITLE", help="the gradebook's column for this assignment")
+    add("--column", metavar="TITLE", help="the gradebook's column for this assignment (remembered)")
     add("--scale", action="store_true", help="scale the totals to that column's maximum")
     add_course_options(parser)
 

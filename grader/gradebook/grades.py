@@ -15,6 +15,7 @@ from grader.judge.result import Result
 IDENTITY = ("name", "sis_id", "login", "email")
 COMPLETE, UNMARKED = "complete", "not marked yet"
 UNGRADED, MISSING = "could not be graded", "did not submit"
+UNTIMED = "days late not given"
 NAMES_SHOWN = 10
 
 
@@ -36,7 +37,9 @@ class Grade(NamedTuple):
     def status(self) -> str:
         if self.standing.code is None:
             return UNGRADED
-        return UNMARKED if self.standing.total is None else COMPLETE
+        if any(mark.points is None for mark in self.standing.answers.values()):
+            return UNMARKED
+        return UNTIMED if self.standing.total is None else COMPLETE
 
 
 @dataclass
@@ -44,6 +47,7 @@ class Grades:
     manifest: Manifest
     roster: Roster | None
     by_student: dict[str, Grade] = field(default_factory=dict)
+    unpenalised: list[str] = field(default_factory=list)  # late, in a course with no penalty
 
     @property
     def missing(self) -> list[Member]:
@@ -88,6 +92,7 @@ class Grades:
         if unmarked := sum(grade.status == UNMARKED for grade in grades.values()):
             lines.append(f"{UNMARKED.capitalize()} ({unmarked}): fill in marks.csv, then export.")
         lines += listed(UNGRADED, [name for name in grades if grades[name].status == UNGRADED])
+        lines += listed("late, at no cost until you set --penalty", self.unpenalised)
         lines += listed(MISSING, [member.name for member in self.missing])
         notes = [f"{name}: {note}" for name, grade in grades.items() for note in grade.attention]
         return lines + listed("needs your attention", notes, "\n  ")

@@ -1,7 +1,7 @@
 """marks.csv, the one file in the output folder that belongs to a person."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +14,8 @@ from grader.gradebook.sheet import Row, Sheet, plain, read_sheet, to_number, to_
 
 EXTENSION, DAYS_LATE = "extension", "days late"
 MAX_DAYS = 366
-HEADER = ["student", "item", "out of", "value", "comment"]
+HEADER = ["student", "item", "out of", "answer is", "value", "comment"]
+BLANK, NOT_FOUND = "blank", "not found"  # what `answer is` can say
 # What a spreadsheet would turn into a formula, number, date or truth value.
 _FRAGILE = re.compile(
     r"[\W\d]|(true|false)$|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W*\d+$", re.I
@@ -49,17 +50,19 @@ class MarksSheet:
         self.limits |= manifest.parts | {EXTENSION: MAX_DAYS, DAYS_LATE: MAX_DAYS}
         self.items = {plain(item): item for item in self.limits}
         self.students = {_fold(student): student for student in students}
-        self.listed: set[tuple[str, str]] = set()
+        self.listed: dict[tuple[str, str], list[Row]] = {}
         self.filled: dict[tuple[str, str], Row] = {}
         self.marks: dict[str, Marks] = {}
         for row in self.sheet.rows:
             self._read(row)
 
     def _read(self, row: Row) -> None:
-        name, title, _, text, comment = (row[column] for column in self.columns)
+        name, title, _, answer, text, comment = (row[column] for column in self.columns)
         student, item = self.students.get(_fold(name)), self.items.get(plain(title))
         if student and item:
-            self.listed.add((student, item))
+            self.listed.setdefault((student, item), []).append(row)
+        if answer.lower() not in ("", BLANK, NOT_FOUND):
+            raise self.sheet.error(row, f"move {answer!r} from `answer is` to `value` or `comment`")
         if not text and not comment:
             return
         if student is None:
@@ -82,19 +85,26 @@ class MarksSheet:
             raise self.sheet.error(row, f"{item} of {student} is also given in row {first.number}")
         self.marks.setdefault(student, {})[item] = Given(value, comment.replace("\r\n", "\n"))
 
-    def offer(self, wanted: Iterable[tuple[str, str]]) -> None:
-        """Add an empty row for each (student, item) that has none. Other rows stay as saved."""
-        new = [pair for pair in wanted if pair not in self.listed]
-        for student, item in new:
+    def offer(
+        self, wanted: Iterable[tuple[str, str]], blanks: Mapping[tuple[str, str], str]
+    ) -> None:
+        """Add an empty row for each (student, item) that has none, and keep `answer is` true."""
+        before, column = self.sheet.encode(), self.sheet.column("answeris")
+        for pair, rows in self.listed.items():
+            for row in rows:
+                if column is not None and row[column] != blanks.get(pair, ""):
+                    self.sheet.set(row, column, blanks.get(pair, ""))
+        for student, item in (pair for pair in wanted if pair not in self.listed):
             limit = "" if item == DAYS_LATE else to_text(self.limits[item])
             name = "'" + student if _FRAGILE.match(student) else student
-            cells = dict(zip(self.columns, (name, item, limit), strict=False))
+            filled = name, item, limit, blanks.get((student, item), "")
+            cells = dict(zip(self.columns, filled, strict=False))
             self.sheet.append([cells.get(i, "") for i in range(len(self.sheet.header.cells))])
-        if new or not self.sheet.path.exists():
+        if self.sheet.encode() != before or not self.sheet.path.exists():
             try:
                 write_atomically(self.sheet.path, self.sheet.encode())
             except PermissionError:
-                raise GraderError(f"close {self.sheet.path}, so that rows can be added") from None
+                raise GraderError(f"close {self.sheet.path}, so that it can be updated") from None
 
 
 def _fold(name: str) -> str:

@@ -59,6 +59,7 @@ class Roster:
         first, last = self.sheet.column(*FIRST), self.sheet.column(*LAST)
 
         self.members: list[Member] = []
+        self.names: dict[str, str] = {}  # by student, once matched beyond doubt
         self._index: dict[tuple[str, str], list[Member]] = defaultdict(list)
         for row in rows:
             person = {key: row[column].lstrip("'") for key, column in columns.items()}
@@ -92,10 +93,14 @@ class Roster:
                         member.in_doubt = True
                 else:
                     doubts[student] = f"{who} is not on the roster."
+        names: dict[str, list[str]] = defaultdict(list)
         for member in self.members:
             if len(member.students) > 1:
                 doubt = f"{member.name} has several submissions: {', '.join(member.students)}."
                 doubts |= dict.fromkeys(member.students, doubt)
+            elif member.students and "name" in member.person:
+                names[member.students[0]].append(member.name)
+        self.names = {student: "; ".join(names[student]) for student in names.keys() - doubts}
         return doubts
 
     def _team(self, author: Person) -> list[Member]:

@@ -26,6 +26,8 @@ class Standing:
     penalty: float = 0  # points taken for lateness
     lateness: str = ""  # in words, for the student
     attention: list[str] = field(default_factory=list)  # for the TA alone
+    late: bool = False
+    name: str = ""  # as the roster has it
 
 
 def work_behind(item: str, result: Result, manifest: Manifest) -> str:
@@ -37,13 +39,20 @@ def work_behind(item: str, result: Result, manifest: Manifest) -> str:
     return " ".join(result["answers"].get(item, "").split())
 
 
-def full_marks(manifest: Manifest, policy: Policy) -> float:
-    written = 0 if policy.code_only else sum(question.points for question in manifest.questions)
-    return manifest.max_score + written
+def code_score(result: Result, manifest: Manifest, marks: Marks) -> float | None:
+    """After overrides."""
+    overrides = {part: marks[part].value for part in manifest.parts if part in marks}
+    scores: dict[str, float | None] = dict.fromkeys(manifest.parts, None)
+    scores |= {name: part["score"] for name, part in result["parts"].items()}
+    return _sum(*(scores | overrides).values()) if overrides else result["score"]
 
 
-def standing_of(result: Result, manifest: Manifest, policy: Policy, marks: Marks) -> Standing:
-    standing = Standing(None, None, full_marks(manifest, policy))
+def standing_of(
+    result: Result, manifest: Manifest, policy: Policy, marks: Marks, name: str = ""
+) -> Standing:
+    questions = () if policy.code_only else manifest.questions
+    max_total = manifest.max_score + sum(question.points for question in questions)
+    standing = Standing(code_score(result, manifest, marks), None, max_total, name=name)
     marked = {
         item: Mark(value, comment, work not in (None, work_behind(item, result, manifest)))
         for item, (value, comment, work) in marks.items()
@@ -53,13 +62,10 @@ def standing_of(result: Result, manifest: Manifest, policy: Policy, marks: Marks
         for item, mark in marked.items()
         if mark.stale
     ]
-    if not policy.code_only:
-        standing.answers = {q.id: marked.get(q.id, Mark(None)) for q in manifest.questions}
+    if questions and not result["answers"] and not result["problem"]:
+        standing.attention.append("No notebook with the written answers was found.")
+    standing.answers = {q.id: marked.get(q.id, Mark(None)) for q in questions}
     standing.overrides = {part: marked[part] for part in manifest.parts if part in marked}
-    scores: dict[str, float | None] = dict.fromkeys(manifest.parts, None)
-    scores |= {name: part["score"] for name, part in result["parts"].items()}
-    scores |= {name: mark.points for name, mark in standing.overrides.items()}
-    standing.code = _sum(*scores.values()) if standing.overrides else result["score"]
     earned = _sum(standing.code, *(mark.points for mark in standing.answers.values()))
 
     rate = policy.points_a_day(standing.max_total)
@@ -70,14 +76,14 @@ def standing_of(result: Result, manifest: Manifest, policy: Policy, marks: Marks
     elif result["submitted"] and policy.due:
         days = policy.days_late(result["submitted"], extension)
     elif result["late"]:
-        standing.lateness = "Handed in late"
+        standing.late, standing.lateness = True, "Handed in late"
         if rate:
             standing.attention.append(f"Late by an unknown time: give `{DAYS_LATE}` in marks.csv.")
             return standing
     elif policy.due and rate and not any("canvas_id" in person for person in result["people"]):
         standing.attention.append("The download gives no time, so it counts as on time.")
     if days:
-        standing.lateness = f"{_days(days)} late"
+        standing.late, standing.lateness = True, f"{_days(days)} late"
         standing.penalty = round(min(days * rate, earned if earned is not None else math.inf), 2)
     if extension and days is not None:
         standing.lateness = f"{standing.lateness or 'On time'}, extended by {_days(extension)}"

@@ -4,7 +4,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from grader.errors import GraderError
-from grader.gradebook.grades import MISSING, UNMARKED, Grades, listed
+from grader.gradebook.grades import MISSING, UNMARKED, UNTIMED, Grades, listed
 from grader.gradebook.roster import CANVAS_ASSIGNMENT, Member, Roster
 from grader.gradebook.sheet import plain, to_number, to_text
 
@@ -40,6 +40,7 @@ class Upload:
                 "\n".join([f"no grade is ready for {path}", *self.summary()])
                 + "\nMark the answers in marks.csv, or pass --code-only to leave them out."
                 * (f"left alone, {UNMARKED}" in self.notes)
+                + "\nFill in `days late` in marks.csv." * (f"left alone, {UNTIMED}" in self.notes)
             )
 
     def _fill(self, member: Member, scale: bool) -> None:

@@ -19,6 +19,7 @@ class Entry:
     people: list[Person] = field(default_factory=list)
     submitted: str | None = None
     late: bool = False
+    attachment: int = 0  # Canvas's id of its newest file
     notes: list[str] = field(default_factory=list)
     attention: list[str] = field(default_factory=list)
     download: str = ""  # a folder or zip on disk

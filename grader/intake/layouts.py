@@ -46,6 +46,7 @@ def canvas(folder: dict[str, Node]) -> list[Entry]:
             continue
         entry = entries.setdefault(student, Entry(student, {}, [person] if person else []))
         entry.attention += [doubt] if doubt else []
+        entry.attachment = max(entry.attachment, int(attachment))
         upload = (int(attachment), name, file, late)
         uploads.setdefault((student, plain_name(file)), []).append(upload)
     for (student, _), attempts in uploads.items():

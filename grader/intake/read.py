@@ -21,6 +21,7 @@ def read_entry(entry: Entry, assignment: Assignment) -> Submission:
         people=list(entry.people),
         submitted=entry.submitted,
         late=entry.late,
+        attachment=entry.attachment,
         notes=list(entry.notes),
         attention=list(entry.attention),
     )

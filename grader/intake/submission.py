@@ -41,6 +41,7 @@ class Submission:
     people: list[Person] = field(default_factory=list)
     submitted: str | None = None  # ISO 8601 with an offset
     late: bool = False  # the LMS's own mark
+    attachment: int = 0  # Canvas's id of its newest file
     notes: list[str] = field(default_factory=list)  # for the student
     attention: list[str] = field(default_factory=list)  # for the TA alone
     problem: str | None = None  # why it cannot be graded at all

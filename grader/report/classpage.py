@@ -10,7 +10,7 @@ from grader.assignment.manifest import Manifest
 from grader.gradebook.standing import Mark, Standing
 from grader.judge.result import Kind, Result
 from grader.report.pages import render
-from grader.report.text import clip
+from grader.report.text import clip, names_of
 
 _ANSWER_LENGTH = 4000  # the student's own report has the rest
 
@@ -51,7 +51,7 @@ class ClassPages:
             "attention": attention,
             "ungraded": result["score"] is None,
             "unconfined": result["sandbox"] == "none" and result["score"] is not None,
-            "late": result["late"] or standing.penalty,
+            "late": result["late"] or standing.late,
         }
         groups = {flag for flag, raised in flags.items() if raised}
         scores = dict.fromkeys(self._manifest.parts, None) | {
@@ -73,7 +73,7 @@ class ClassPages:
         row = _Row(
             result["student"],
             f"reports/{quote(result['student'], errors='backslashreplace')}.html",
-            clip(", ".join(p["name"] for p in result["people"] if p.get("name")), 200),
+            clip(names_of(result, standing), 200),
             (standing.code, standing.total, *(scores[name] for name in self._manifest.parts)),
             sys.intern("\n".join(sorted(groups))),
         )

@@ -10,9 +10,10 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from grader.gradebook.sheet import to_text
 from grader.judge.result import KIND_WORDS, STATUS_WORDS, CheckResult
 from grader.report.figures import draw
-from grader.report.text import check_heading, compare, points, prose, sign
+from grader.report.text import check_heading, compare, names_of, prose, sign
 
 _TEMPLATES = Path(__file__).with_name("templates")
 
@@ -50,10 +51,10 @@ _ENVIRONMENT = _DictsFirst(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_ENVIRONMENT.filters.update(points=points, prose=prose, sign=sign, compare=compare, draw=draw)
+_ENVIRONMENT.filters.update(points=to_text, prose=prose, sign=sign, compare=compare, draw=draw)
 _ENVIRONMENT.filters.update(failing_first=_failing_first)
 _ENVIRONMENT.globals.update(asset=_asset, allow=_allow, check_heading=check_heading)
-_ENVIRONMENT.globals.update(KIND_WORDS=KIND_WORDS, STATUS_WORDS=STATUS_WORDS)
+_ENVIRONMENT.globals.update(KIND_WORDS=KIND_WORDS, STATUS_WORDS=STATUS_WORDS, names_of=names_of)
 
 
 def render(template: str, **context: Any) -> str:

@@ -6,7 +6,9 @@ from html import escape
 
 from markupsafe import Markup
 
-from grader.judge.result import KIND_WORDS, STATUS_WORDS, Kind, Status, ValueResult
+from grader.gradebook.sheet import to_text
+from grader.gradebook.standing import Standing
+from grader.judge.result import KIND_WORDS, STATUS_WORDS, Kind, Result, Status, ValueResult
 
 _BACKTICKED = re.compile(r"`([^`\n]+)`")
 _USUAL_ROWS, _MOST_ROWS = 4, 8
@@ -16,8 +18,8 @@ def clip(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[:limit]}… [cut short]"
 
 
-def points(value: float | None) -> str:
-    return "" if value is None else f"{round(value, 2):g}"
+def names_of(result: Result, standing: Standing) -> str:
+    return standing.name or ", ".join(p["name"] for p in result["people"] if p.get("name"))
 
 
 def prose(text: str) -> Markup:
@@ -37,7 +39,7 @@ def check_heading(status: Status, title: str, kind: Kind, score: float, most: fl
     return Markup(
         f"<summary>{sign(status)} <span class=name>{prose(title)} "
         f"<span class=kind>{KIND_WORDS[kind]}</span></span> "
-        f"<span class=points>{kept}{points(score)} / {points(most)}</span></summary>"
+        f"<span class=points>{kept}{to_text(score)} / {to_text(most)}</span></summary>"
     )
 
 
