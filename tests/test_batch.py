@@ -111,16 +111,11 @@ def test_a_rerun_grades_only_what_changed_and_says_why(graded):
     assert (graded / "out/reports/mira.html").stat().st_mtime_ns == report
 
 
-def test_work_that_was_replaced_comes_back_only_when_asked_for(graded):
+def test_going_back_to_earlier_work_is_graded_like_any_change(graded):
     before = scores(graded)["tom"]
-    hand_in(graded, tom=RIGHT)
-    grade(graded)
-    hand_in(graded, tom=WRONG)
-    assert "the newer was kept (1): tom" in grade(graded) and scores(graded)["tom"] == 100
-    (graded / "out/results/tom.json").unlink()
-    assert "the newer was kept" not in grade(graded) and scores(graded)["tom"] == before
-    hand_in(graded, tom=RIGHT)
-    assert "Graded 1," in grade(graded) and scores(graded)["tom"] == 100
+    for work, score in ((RIGHT, 100), (WRONG, before)):
+        hand_in(graded, tom=work)
+        assert "Graded 1," in grade(graded) and scores(graded)["tom"] == score
 
 
 def test_what_was_deleted_or_damaged_is_made_again(graded):

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from grader.assignment.manifest import Manifest
-from grader.batch.digests import FAILED, attachment, digest
+from grader.batch.digests import FAILED, attachment
 from grader.gradebook.marks import Marks
 from grader.gradebook.sheet import to_text
 from grader.gradebook.standing import code_score
@@ -19,18 +19,12 @@ CAUSES = {
 }
 
 
-def work_digest(result: Result) -> str:
-    return digest(result.get("digests", {}).get("code"), result["answers"])
-
-
-def is_older(new: Result, old: Result, replaced: list[str]) -> bool:
-    """Whether `new` is of an earlier attempt. `replaced` is the work that `old` came after."""
+def is_older(new: Result, old: Result) -> bool:
+    """Whether the download itself shows `new` to be of an earlier attempt."""
     times = [datetime.fromisoformat(time) for r in (new, old) if (time := r["submitted"])]
     if len(set(times)) == 2:
         return times[0] < times[1]
-    if 0 != attachment(new) != attachment(old) != 0:
-        return attachment(new) < attachment(old)  # Canvas's ids only grow
-    return work_digest(new) != work_digest(old) and work_digest(new) in replaced
+    return 0 < attachment(new) < attachment(old)  # Canvas's ids only grow
 
 
 def describe_change(old: Result, new: Result, manifest: Manifest, marks: Marks) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 from grader.assignment.manifest import MANIFEST, Manifest
 from grader.assignment.public import Assignment, read_text
 from grader.assignment.reference import Reference
-from grader.batch.changes import describe_change, is_older, work_digest
+from grader.batch.changes import describe_change, is_older
 from grader.batch.cluster import IN_FLIGHT, cluster_workers
 from grader.batch.digests import digest, grader_digest, stamp
 from grader.batch.local import Submit, cores, local_workers
@@ -145,17 +145,12 @@ def _store(
     """A change of score is logged first, so that no interruption hides it."""
     change = ""
     if old := output.load(graded.student):
-        new, history = json.loads(graded.result), f"replaced/{graded.student}"
-        replaced = output.recall(history).get("work", [])
-        if is_older(new, old, replaced):
+        new = json.loads(graded.result)
+        if is_older(new, old):
             summary.older.append(graded.student)
             summary.unchanged += 1
             return
-        if work_digest(new) != work_digest(old) and "code" in old.get("digests", {}):
-            output.remember(history, {"work": [*replaced, work_digest(old)]})
         change = describe_change(old, new, manifest, marks)
-    else:
-        output.forget(f"replaced/{graded.student}")
     if not output.settings.unfinished:
         output.settings.unfinished = True
         output.save_settings()
