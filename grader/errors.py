@@ -1,5 +1,9 @@
-"""The one error that reaches users as a message."""
+"""The errors that reach users as a message."""
 
 
 class GraderError(Exception):
     """Something the user can put right. The message names the cause and the way out."""
+
+
+class SandboxError(GraderError):
+    """A child failed before any of the submission ran: our fault, never the student's."""

@@ -267,3 +267,11 @@ def test_gradients_take_plain_numbers_and_a_lone_gradient():
     seen = gradients(forward, backward, {"pred": np.ones((8, 3)), "delta": 1.5}, 0.7, rng, ["pred"])
     np.testing.assert_allclose(seen["dpred"], np.full((8, 3), 2.1))
     np.testing.assert_allclose(*seen["numeric gradient"].value)
+
+
+def test_an_import_that_is_not_installed_is_named(course):
+    manifest = course / "assignments/hw/assignment.toml"
+    lines = [line for line in manifest.read_text().splitlines() if not line.startswith("imports")]
+    manifest.write_text("\n".join(['imports = ["numpy", "nonesuch"]', *lines]))
+    done = grader("check", "assignments/hw/starter", cwd=course)
+    assert done.returncode == 2 and "needs nonesuch, which is not installed" in done.stderr

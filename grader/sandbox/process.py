@@ -12,10 +12,12 @@ import sys
 import threading
 from collections.abc import Iterable
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Protocol
 
 from grader.assignment.public import Assignment
+from grader.errors import GraderError, SandboxError
 from grader.judge.result import Confinement
 from grader.sandbox import environment, server
 
@@ -66,7 +68,7 @@ class Forked:
         with theirs:
             socket.send_fds(control, [b"fork"], [theirs.fileno(), self._bell])
         if not (answer := control.recv(32)):
-            raise RuntimeError("the sandbox's server has stopped")
+            raise SandboxError("the sandbox's server has stopped")
         self._pid = int(answer)
         patience = struct.pack("ll", _SEND_SECONDS, 0)
         self._channel.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, patience)
@@ -211,6 +213,9 @@ Launcher = ForkServer | Spawner
 
 def launcher(assignment: Assignment, confinement: Confinement, fork_self: bool = False) -> Launcher:
     """`fork_self` saves importing numpy again; only for a process that holds no secret."""
+    for name in assignment.manifest.imports:
+        if not find_spec(name):
+            raise GraderError(f"{assignment.manifest.name} needs {name}, which is not installed")
     if sys.platform == "linux":
         return ForkServer(assignment, confinement, fork_self)
     return Spawner(assignment)

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from grader.assignment.public import Assignment
-from grader.errors import GraderError
+from grader.errors import GraderError, SandboxError
 from grader.intake.submission import Source, Submission
 from grader.sandbox.process import Launcher
-from grader.sandbox.session import SandboxError, Session
+from grader.sandbox.session import Session
 
 # Run as a submission's module. Each attempt that succeeds raises, and so becomes a note.
 _CANARY = """
@@ -61,7 +61,7 @@ def prove(launcher: Launcher, assignment: Assignment, hidden: Sequence[Path]) ->
         session = Session(launcher, assignment, Submission("canary", sources), {})
         try:
             session.connect()
-        except (SandboxError, RuntimeError, OSError) as error:
+        except (SandboxError, OSError) as error:
             raise refusal(str(error)) from None
         finally:
             session.close()

@@ -5,6 +5,7 @@ from typing import Any
 
 from grader.assignment.parts import Check
 from grader.assignment.public import Assignment
+from grader.errors import SandboxError
 from grader.intake.progress import stubs
 from grader.intake.submission import Submission
 from grader.sandbox.link import Link, Stopped
@@ -16,10 +17,6 @@ from grader.sandbox.wire import Malformed
 
 _TAMPERED = "Your code sent the grader something that is not a result, or far too much."
 _MAX_FATAL_IMPORTS = 3
-
-
-class SandboxError(Exception):
-    """A child failed before any of the submission ran: our fault, never the student's."""
 
 
 class Session:
