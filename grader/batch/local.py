@@ -110,6 +110,7 @@ def _serve() -> None:
         except GraderError as error:
             _send(replies, error)
     worker.close()
+    gc.freeze()  # nothing is worth collecting on the way out
 
 
 if __name__ == "__main__":

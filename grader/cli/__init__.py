@@ -1,6 +1,7 @@
 """Argument parsing. Each command is a module with `configure(parser)` and `run(args)`."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -64,3 +65,5 @@ def main(argv: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("\ngrader: interrupted", file=sys.stderr)
         return 130
+    finally:
+        gc.freeze()  # or exiting spends a sixth of a self-check on collecting numpy
