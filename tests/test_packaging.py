@@ -74,3 +74,11 @@ def test_the_wheel_starts_checks_and_grades_outside_the_checkout(dist, tmp_path)
     assert refused.returncode == 2 and "--reference" in refused.stderr
     assert grader(*command, "--reference", ROOT / "reference", **outside).returncode == 0
     assert json.loads((tmp_path / "out/results/mira.json").read_text())["score"] == 100
+
+
+def test_the_sandbox_runs_this_grader_though_another_is_installed(tmp_path):
+    write(tmp_path, {"site/grader/__init__.py": "raise SystemExit('another grader')"})
+    write(tmp_path / "class/mira", solution())
+    other = {**os.environ, "PYTHONPATH": str(tmp_path / "site")}
+    script = f"import grader; assert grader.check(path={str(tmp_path / 'class/mira')!r}).passed"
+    subprocess.run([sys.executable, "-c", script], cwd=ROOT, env=other, check=True)

@@ -45,8 +45,9 @@ def _python(inherited: Iterable[str], *arguments: str, **options: Any) -> "subpr
     """A fresh interpreter running the server, with only these of our environment variables."""
     # Our own import path, less the working folder, which may hold a student's random.py.
     paths = [path for path in sys.path[not sys.flags.safe_path :] if os.path.isabs(path)]
+    home = str(Path(__file__).parents[2])  # this very grader, though another be installed
     start = (
-        f"import sys; sys.path = {paths!r} + sys.path + {[str(Path(__file__).parents[2])]!r}\n"
+        f"import sys; sys.path[:0] = [{home!r}]; import grader; sys.path[:1] = {paths!r}\n"
         "from grader.sandbox.server import main; main()"
     )
     passed_on = {name: os.environ[name] for name in inherited if name in os.environ}
