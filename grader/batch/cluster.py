@@ -25,7 +25,7 @@ def cluster_workers(batch: Batch, address: str) -> Iterator[Submit]:
     try:
         import distributed
     except ImportError:
-        raise GraderError("--scheduler needs Dask: pip install 'numgrader[cluster]'") from None
+        raise GraderError("--scheduler needs Dask: pip install distributed") from None
     dask: Any = distributed
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # we report its failures
     try:
