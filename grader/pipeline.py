@@ -146,8 +146,8 @@ def _with_slopes(retried: Compared, first: Compared) -> Compared:
 
 def _stopped_beneath(compared: Compared) -> bool:
     """Whether it stopped in, or for want of, something that the part only calls."""
-    outcome, over = compared.outcome, compared.check.part.over
-    names = {n for item in over for n in ([item] if isinstance(item, str) else item.functions)}
+    outcome, part = compared.outcome, compared.check.part
+    names = {*part.graded_beneath, *part.named_beneath}
     inside = any(frame.function in names for frame in outcome.trace)
     return inside or outcome.failure == "blocked" or "NoneType" in outcome.message
 
@@ -156,6 +156,6 @@ def _may_be_spared(compared: Compared) -> bool:
     if compared.outcome.failure == "timeout":
         return _stopped_beneath(compared)
     if compared.outcome.failure == "unimplemented":  # only a part of its own is charged elsewhere
-        graded = {name for part in compared.check.part.beneath for name in part.functions}
+        graded = compared.check.part.graded_beneath
         return any(frame.function in graded for frame in compared.outcome.trace)
     return True

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from grader.errors import GraderError
 
 MANIFEST = "assignment.toml"
-_NAME = r"[A-Za-z][\w-]*"
+NAME_PATTERN = r"[A-Za-z][\w-]*"
 _MODULE_PATH = r"([A-Za-z_]\w*/)*[A-Za-z_]\w*\.py"
 
 
@@ -106,10 +106,10 @@ def parse_manifest(text: str, file: str = MANIFEST) -> Manifest:
     parts, limits = top.table("parts", None), top.table("limits", Limits._fields, {})
     questions = top.table("questions", None, {})
     for name in parts.values:
-        if not re.fullmatch(_NAME, name):
+        if not re.fullmatch(NAME_PATTERN, name):
             raise parts.error(name, "must be named with letters, digits, _ and -")
     manifest = Manifest(
-        name=top.text("name", _NAME, "a name of letters, digits, _ and -"),
+        name=top.text("name", NAME_PATTERN, "a name of letters, digits, _ and -"),
         title=top.text("title"),
         files=top.texts("files", _MODULE_PATH, 'importable paths such as "lab/layers.py"'),
         parts={name: parts.number(name) for name in parts.values},

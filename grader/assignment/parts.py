@@ -94,6 +94,16 @@ class Part:
         return [item for item in self.over if isinstance(item, Part)]
 
     @property
+    def graded_beneath(self) -> list[str]:
+        """The functions of the parts in `over`."""
+        return [name for part in self.beneath for name in part.functions]
+
+    @property
+    def named_beneath(self) -> list[str]:
+        """The functions that `over` lists by name."""
+        return [item for item in self.over if isinstance(item, str)]
+
+    @property
     def prerequisites(self) -> list["Part"]:
         """Every other part that its verdict depends on."""
         linked = [

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from grader.assignment.parts import Part
 
 DEFAULT_ASSIGNMENT = "batchnorm"
+KEY, FINGERPRINTS = "key.jsonl", "fingerprints.jsonl"
 _PACKAGE = Path(__file__).resolve().parents[1]
 # Inside the package in a wheel, beside it in a checkout.
 BUILT_IN = (_PACKAGE if (_PACKAGE / "assignments").is_dir() else _PACKAGE.parent) / "assignments"

@@ -11,8 +11,8 @@ from grader.assignment.manifest import Table
 from grader.assignment.public import Assignment, read_text
 from grader.assignment.reference import Reference
 from grader.assignment.regions import solution_lines
-from grader.authoring.verify import as_submission
 from grader.errors import GraderError
+from grader.intake.submission import as_submission
 from grader.pipeline import Pipeline
 
 EQUIVALENT = "equivalent.toml"
@@ -161,7 +161,7 @@ def mutate(assignment: Assignment, reference: Reference) -> bool:
     record = Table.parse(read_text(path) if path.exists() else "", str(path), None)
     explained = {edit for edit in record.values if record.text(edit, wanted="the reason")}
     parts = assignment.parts.values()
-    ungraded = {name for part in parts for name in part.over if isinstance(name, str)}
+    ungraded = {name for part in parts for name in part.named_beneath}
     ungraded -= {name for part in parts for name in part.functions}
     made = [mutant for item in reference.solution.items() for mutant in mutants(*item)]
     made = [mutant for mutant in made if mutant.function not in ungraded]

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from string import Template
 
+from grader.assignment.manifest import NAME_PATTERN
 from grader.assignment.public import find_assignment, read_text
 from grader.assignment.reference import read_reference
 from grader.authoring.build import build
@@ -15,7 +16,7 @@ _TEMPLATE = Path(__file__).with_name("template")
 
 def new_assignment(name: str, course: Path) -> list[Path]:
     """Returns its public folder and its secret one."""
-    if not re.fullmatch(r"[A-Za-z][\w-]*", name):
+    if not re.fullmatch(NAME_PATTERN, name):
         raise GraderError(f"a name is a letter, then letters, digits, _ and -; not {name!r}")
     folders = [course / half / name for half in ("assignments", "reference")]
     for taken in filter(Path.exists, folders):

@@ -12,7 +12,7 @@ from grader.assignment.public import BUILT_IN, Assignment
 from grader.assignment.reference import Reference
 from grader.authoring.verify import require_releasable
 from grader.errors import GraderError
-from grader.intake.submission import Source, Submission
+from grader.intake.submission import as_submission
 from grader.pipeline import Pipeline
 from grader.student.handout import PUBLIC_FILES, handout_files
 from grader.zips import write_zip, zipped
@@ -51,9 +51,8 @@ def release(assignment: Assignment, reference: Reference | None, out: Path) -> N
 
 
 def _refuse_solved_starter(assignment: Assignment) -> None:
-    starter = {file: Source(text, file) for file, text in assignment.starter.items()}
     with Pipeline.for_checking(assignment) as pipeline:
-        parts = pipeline.grade(Submission("starter", starter))["parts"]
+        parts = pipeline.grade(as_submission(assignment.starter))["parts"]
     if solved := [name for name, part in parts.items() if part["score"]]:
         raise GraderError(
             f"{assignment.folder / 'starter'} already earns points in {', '.join(solved)}; "

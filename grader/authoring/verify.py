@@ -1,7 +1,7 @@
 """Proves an assignment sound, or says how it is not."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from itertools import chain
 
 from grader.assignment.mistakes import Form
@@ -11,16 +11,12 @@ from grader.authoring.build import starter_files
 from grader.errors import GraderError
 from grader.intake.answers import find_answers
 from grader.intake.cells import parse_cells
-from grader.intake.submission import Source, Submission
+from grader.intake.submission import as_submission
 from grader.judge.key import LiveKey, RecordedKey
 from grader.judge.result import Result
 from grader.pipeline import Pipeline
 
 TELLTALE_LENGTH = 20  # a shorter line of the solution could stand anywhere by chance
-
-
-def as_submission(sources: Mapping[str, str]) -> Submission:
-    return Submission("verify", {file: Source(text, file) for file, text in sources.items()})
 
 
 def _failures(result: Result) -> str:

@@ -9,11 +9,11 @@ import landlockpy
 
 from grader.assignment.public import find_assignment
 from grader.assignment.reference import read_reference
-from grader.authoring.verify import as_submission
 from grader.errors import GraderError
 from grader.files import write_atomically
 from grader.gradescope.results import gradescope_results
 from grader.intake.read import read_path
+from grader.intake.submission import as_submission
 from grader.judge.result import Confinement
 from grader.pipeline import Pipeline
 

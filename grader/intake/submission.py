@@ -1,5 +1,6 @@
 """What intake hands to the rest of the pipeline."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TypedDict
@@ -50,3 +51,8 @@ class Submission:
         """Something that both the student and the TA should know."""
         self.notes.append(text)
         self.attention.append(text)
+
+
+def as_submission(sources: Mapping[str, str]) -> Submission:
+    """Of files that are ours, such as a starter or a solution."""
+    return Submission("staff", {file: Source(text, file) for file, text in sources.items()})

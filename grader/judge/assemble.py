@@ -110,7 +110,7 @@ def _check(ruling: Ruling, verdict: Verdict, submission: Submission) -> CheckRes
         listed = ", ".join(names[:4]) + (f" and {len(names) - 4} more" if len(names) > 4 else "")
         message = f"Not as expected: {listed}."
         found = readings(compared)
-    if ruling.status in ("failed", "crashed"):
+    if ruling.charged:
         base = verdict.rulings.get(check.builds_on) if check.builds_on else None
         if check.hint and not verdict.mistakes and (not base or base.compared.ok):
             found.append(check.hint)

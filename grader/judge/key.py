@@ -15,7 +15,7 @@ import numpy as np
 from grader.assignment.mistakes import Mistake
 from grader.assignment.observe import Seen
 from grader.assignment.parts import Check, Part, blame
-from grader.assignment.public import Assignment
+from grader.assignment.public import FINGERPRINTS, KEY, Assignment
 from grader.assignment.tracing import Untraceable
 from grader.errors import GraderError
 from grader.judge.compare import Expectation, compare
@@ -29,7 +29,6 @@ from grader.sandbox.runner import Unusable, capturing, observe
 if TYPE_CHECKING:
     from grader.assignment.reference import Reference
 
-KEY, FINGERPRINTS = "key.jsonl", "fingerprints.jsonl"
 PUBLIC_SEED = "public"
 
 

@@ -94,14 +94,21 @@ def attempt(action: Callable[[], dict[str, Any]], files: Collection[str]) -> dic
     return {**reply, "printed": printed.text}
 
 
-def _failure(error: BaseException, files: Collection[str]) -> dict[str, Any]:
-    trace = []
-    entry: TracebackType | None = error.__traceback__
+def entries_in(error: BaseException, files: Collection[str]) -> list[TracebackType]:
+    """The error's traceback, as far as it runs through these files."""
+    found, entry = [], error.__traceback__
     while entry:
-        code = entry.tb_frame.f_code
-        if code.co_filename in files:
-            trace.append([code.co_filename, entry.tb_lineno or 0, code.co_name])
+        if entry.tb_frame.f_code.co_filename in files:
+            found.append(entry)
         entry = entry.tb_next
+    return found
+
+
+def _failure(error: BaseException, files: Collection[str]) -> dict[str, Any]:
+    trace = [
+        [entry.tb_frame.f_code.co_filename, entry.tb_lineno or 0, entry.tb_frame.f_code.co_name]
+        for entry in entries_in(error, files)
+    ]
     error.__traceback__ = None  # lets go of a memory hog's arrays
     text = ""
     with suppress(Exception):  # its __str__ is the student's code too

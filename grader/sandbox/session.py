@@ -48,10 +48,11 @@ class Session:
         A call of a `stalled` function fails at once.
         """
         part = checks[0].part
-        named = [name for name in part.over if isinstance(name, str)] if stand_ins else []
-        given = [name for name in named if name not in stubs(self._assignment)]
-        secret = [name for name in named if name not in given]
-        served = [n for p in part.beneath for n in p.functions] + secret if reference else []
+        named = part.named_beneath if stand_ins else []
+        to_write = stubs(self._assignment) if named else {}
+        given = [name for name in named if name not in to_write]
+        secret = [name for name in named if name in to_write]
+        served = part.graded_beneath + secret if reference else []
         service = Service(reference, served) if reference else None
         link = self.connect()
         for name in part.functions:

@@ -15,7 +15,7 @@ from grader.intake.read import read_path
 from grader.judge.key import RecordedKey
 from grader.judge.result import Result
 from grader.sandbox.loader import Code, Loader
-from grader.sandbox.runner import observe
+from grader.sandbox.runner import entries_in, observe
 
 
 def debug(handout: Path, assignment: Assignment, result: Result) -> None:
@@ -52,11 +52,7 @@ def _show_to_pdb(sources: Mapping[str, str]) -> None:
 
 
 def _post_mortem(error: BaseException, files: Collection[str]) -> None:
-    own, entry = [], error.__traceback__
-    while entry:
-        if entry.tb_frame.f_code.co_filename in files:
-            own.append(entry)
-        entry = entry.tb_next
+    own = entries_in(error, files)
     print(*traceback.format_exception_only(error), sep="", end="")
     if own:
         own[-1].tb_next = None  # stop on the student's line, not deep in numpy

@@ -3,12 +3,19 @@
 from pathlib import Path
 
 from grader.assignment.manifest import MANIFEST, Table
-from grader.assignment.public import BUILT_IN, Assignment, find_assignment, read_text
+from grader.assignment.public import (
+    BUILT_IN,
+    FINGERPRINTS,
+    KEY,
+    Assignment,
+    find_assignment,
+    read_text,
+)
 from grader.errors import GraderError
 
 MARKER = "grader.toml"
 CARRIED = ".grader"  # holds an assignment that does not ship with grader
-PUBLIC_FILES = (MANIFEST, "checks.py", "key.jsonl", "fingerprints.jsonl")
+PUBLIC_FILES = (MANIFEST, "checks.py", KEY, FINGERPRINTS)
 
 
 def find_handout(path: Path) -> Path:
