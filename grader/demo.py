@@ -12,7 +12,7 @@ from grader.assignment.public import Assignment
 from grader.assignment.reference import Reference
 from grader.assignment.regions import strip_solution
 from grader.batch.run import grade_class
-from grader.errors import GraderError
+from grader.errors import GraderError, SandboxUnavailable
 from grader.files import write_atomically
 
 _NAMES = (
@@ -29,9 +29,7 @@ def run_demo(out: Path, assignment: Assignment, reference: Reference) -> int:
     print(f"Made a sample class in {submissions}. Keep it from students: it holds the solution.")
     try:
         summary = grade_class(submissions, graded, assignment, reference)
-    except GraderError as error:
-        if "--no-sandbox" not in str(error):
-            raise
+    except SandboxUnavailable as error:
         print(f"Note: {str(error).splitlines()[0]}")
         print("The demo's code is our own, so it runs without a sandbox.")
         summary = grade_class(submissions, graded, assignment, reference, confinement="none")

@@ -11,13 +11,13 @@ import numpy as np
 from grader.assignment.parts import Check, Part
 from grader.assignment.public import Assignment
 from grader.errors import GraderError
-from grader.intake.submission import Submission
 from grader.judge.assemble import fill, list_functions
 from grader.judge.compare import Compared, compare
 from grader.judge.key import Key, LiveKey, RecordedKey
 from grader.judge.marking import PartJudge
-from grader.judge.result import Confinement, Result, ungraded
 from grader.judge.verdict import Verdict
+from grader.model.result import Confinement, Result, ungraded
+from grader.model.submission import Submission
 from grader.sandbox.process import Launcher, launcher
 from grader.sandbox.session import Session
 

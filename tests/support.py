@@ -7,7 +7,7 @@ from pathlib import Path
 from grader.assignment.public import find_assignment
 from grader.assignment.reference import read_reference
 from grader.assignment.regions import definitions
-from grader.intake.submission import Source, Submission
+from grader.model.submission import Source, Submission
 
 ROOT = Path(__file__).resolve().parents[1]
 ASSIGNMENT = find_assignment("batchnorm")

@@ -17,8 +17,8 @@ from grader.gradebook.policy import Policy
 from grader.gradebook.roster import Roster
 from grader.gradebook.sheet import to_csv
 from grader.gradebook.standing import standing_of
-from grader.intake.submission import Submission
-from grader.judge.result import ungraded
+from grader.model.result import ungraded
+from grader.model.submission import Submission
 
 MANIFEST = parse_manifest(read_text(BUILT_IN / "batchnorm" / "assignment.toml"))
 HEADER = "student,item,out of,value,comment\n"

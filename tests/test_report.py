@@ -13,8 +13,8 @@ from playwright.sync_api import expect, sync_playwright
 from grader.assignment.manifest import parse_manifest
 from grader.assignment.public import BUILT_IN, read_text
 from grader.gradebook.standing import Mark, Standing
-from grader.intake.submission import Submission
-from grader.judge.result import ungraded
+from grader.model.result import ungraded
+from grader.model.submission import Submission
 from grader.report.classpage import ClassPages
 from grader.report.figures import draw
 from grader.report.highlight import code_lines, highlight

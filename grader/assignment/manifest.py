@@ -1,54 +1,17 @@
-"""assignment.toml: what is graded, for how many points and within which limits."""
+"""Reads assignment.toml."""
 
 import math
 import re
 import tomllib
 from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from grader.errors import GraderError
+from grader.model.manifest import Limits, Manifest, Question
 
 MANIFEST = "assignment.toml"
 NAME_PATTERN = r"[A-Za-z][\w-]*"
 _MODULE_PATH = r"([A-Za-z_]\w*/)*[A-Za-z_]\w*\.py"
-
-
-class Limits(NamedTuple):
-    """What one check may use."""
-
-    cpu_seconds: float = 1.5
-    sleep_seconds: float = 2
-    wall_seconds: float = 120
-    memory_mb: float = 512
-
-
-class Question(NamedTuple):
-    """A written question, headed `Inline Question NUMBER` in the notebook."""
-
-    number: int
-    title: str
-    points: float
-
-    @property
-    def id(self) -> str:
-        return f"q{self.number}"
-
-
-@dataclass(frozen=True)
-class Manifest:
-    name: str
-    title: str
-    files: tuple[str, ...]  # what students fill in, as paths in the handout
-    parts: dict[str, float]  # points
-    notebook: str | None
-    imports: tuple[str, ...]  # allowed beside the standard library
-    limits: Limits
-    questions: tuple[Question, ...]
-
-    @property
-    def max_score(self) -> float:
-        return sum(self.parts.values())
 
 
 class Table:

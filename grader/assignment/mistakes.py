@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from grader.assignment.manifest import Table
-from grader.judge.result import Diagnosis
+from grader.model.result import Diagnosis
 
 SIGNS = ("crash", "unpacked-out-of-order", "extra-axis", "other-dtype")
 _KEYS = ("title", "saw", "why", "look", "share", "unwritten", "sign", "edits")

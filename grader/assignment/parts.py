@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from grader.errors import GraderError
-from grader.judge.result import KIND_WORDS, Kind
+from grader.model.result import KIND_WORDS, Kind
 
 _FILES = ("checks.py", "the staff's checks.py")
 # Given the code and a numpy RandomState, returns what it saw, by name.

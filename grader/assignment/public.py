@@ -5,9 +5,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from grader.assignment.manifest import MANIFEST, Manifest, parse_manifest
+from grader.assignment.manifest import MANIFEST, parse_manifest
 from grader.assignment.regions import definitions
 from grader.errors import GraderError
+from grader.model.manifest import Manifest
 
 if TYPE_CHECKING:
     from grader.assignment.parts import Part

@@ -12,7 +12,7 @@ from grader.assignment.public import Assignment, read_text
 from grader.assignment.reference import Reference
 from grader.assignment.regions import solution_lines
 from grader.errors import GraderError
-from grader.intake.submission import as_submission
+from grader.model.submission import as_submission
 from grader.pipeline import Pipeline
 
 EQUIVALENT = "equivalent.toml"

@@ -12,7 +12,7 @@ from grader.assignment.public import BUILT_IN, Assignment
 from grader.assignment.reference import Reference
 from grader.authoring.verify import require_releasable
 from grader.errors import GraderError
-from grader.intake.submission import as_submission
+from grader.model.submission import as_submission
 from grader.pipeline import Pipeline
 from grader.student.handout import PUBLIC_FILES, handout_files
 from grader.zips import write_zip, zipped

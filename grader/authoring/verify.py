@@ -11,9 +11,9 @@ from grader.authoring.build import starter_files
 from grader.errors import GraderError
 from grader.intake.answers import find_answers
 from grader.intake.cells import parse_cells
-from grader.intake.submission import as_submission
 from grader.judge.key import LiveKey, RecordedKey
-from grader.judge.result import Result
+from grader.model.result import Result
+from grader.model.submission import as_submission
 from grader.pipeline import Pipeline
 
 TELLTALE_LENGTH = 20  # a shorter line of the solution could stand anywhere by chance

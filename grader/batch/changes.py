@@ -2,12 +2,12 @@
 
 from datetime import datetime
 
-from grader.assignment.manifest import Manifest
 from grader.batch.digests import FAILED, attachment
 from grader.gradebook.marks import Marks
 from grader.gradebook.sheet import to_text
 from grader.gradebook.standing import code_score
-from grader.judge.result import STATUS_WORDS, Result
+from grader.model.manifest import Manifest
+from grader.model.result import STATUS_WORDS, Result
 
 CAUSES = {
     "code": "their code",

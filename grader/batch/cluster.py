@@ -14,7 +14,7 @@ from grader.batch.digests import grader_digest
 from grader.batch.local import Submit
 from grader.batch.worker import Batch, Graded, Task, Worker, failure, read
 from grader.errors import GraderError
-from grader.intake.submission import Submission
+from grader.model.submission import Submission
 
 IN_FLIGHT = 512
 _idle: dict[str, list[Worker]] = defaultdict(list)  # in each Dask worker, by run

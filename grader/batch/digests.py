@@ -9,8 +9,8 @@ from functools import cache
 from pathlib import Path
 
 from grader.intake.storage import is_clutter
-from grader.intake.submission import Submission
-from grader.judge.result import Result
+from grader.model.result import Result
+from grader.model.submission import Submission
 
 Digests = dict[str, str]
 FAILED = "failed"  # in place of the grader's digest, so that the next run tries again

@@ -11,7 +11,7 @@ from grader.batch.publish import publish
 from grader.errors import GraderError
 from grader.gradebook.grades import COMPLETE
 from grader.gradebook.upload import Upload
-from grader.intake.submission import Person
+from grader.model.submission import Person
 from grader.zips import zipped
 
 

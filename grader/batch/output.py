@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -15,7 +15,8 @@ from grader.errors import GraderError
 from grader.files import write_atomically
 from grader.gradebook.grades import listed
 from grader.gradebook.policy import Policy
-from grader.judge.result import FORMAT, Result
+from grader.model.migrate import upgraded
+from grader.model.result import FORMAT, Result
 
 UPLOADS = ("canvas-upload.csv", "canvas-feedback.zip", "moodle-upload.csv", "moodle-feedback.zip")
 
@@ -99,8 +100,8 @@ class Output:
     def load(self, student: str) -> Result | None:
         """None if there is no result, or one that has to be made again."""
         try:
-            result = json.loads((self.results / f"{student}.json").read_bytes())
-            return cast(Result, result) if result["format"] == FORMAT else None
+            result = upgraded(json.loads((self.results / f"{student}.json").read_bytes()))
+            return result if result["format"] == FORMAT else None
         except (FileNotFoundError, ValueError, KeyError, TypeError):
             return None
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from grader.assignment.manifest import Manifest, parse_manifest
+from grader.assignment.manifest import parse_manifest
 from grader.batch.digests import digest, grader_digest
 from grader.batch.output import Output
 from grader.errors import GraderError
@@ -13,7 +13,8 @@ from grader.gradebook.grades import Grade, Grades
 from grader.gradebook.marks import BLANK, DAYS_LATE, NOT_FOUND, MarksSheet
 from grader.gradebook.roster import Roster
 from grader.gradebook.standing import Standing, standing_of, work_behind
-from grader.judge.result import Result
+from grader.model.manifest import Manifest
+from grader.model.result import Result
 
 OUTDATED = "Not in the last download, so graded with earlier checks, reference, seed or grader."
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-from grader.assignment.manifest import MANIFEST, Manifest
+from grader.assignment.manifest import MANIFEST
 from grader.assignment.public import Assignment, read_text
 from grader.assignment.reference import Reference
 from grader.batch.changes import describe_change, is_older
@@ -24,7 +24,8 @@ from grader.errors import GraderError
 from grader.gradebook.grades import listed
 from grader.gradebook.marks import Marks
 from grader.intake.download import find_entries
-from grader.judge.result import Confinement
+from grader.model.manifest import Manifest
+from grader.model.result import Confinement
 
 TAKE_OLDER = "To grade an older attempt after all, delete results/STUDENT.json and run this again."
 

@@ -17,8 +17,8 @@ from grader.gradebook.policy import Policy
 from grader.gradebook.standing import standing_of
 from grader.intake.download import Entry
 from grader.intake.read import read_entry
-from grader.intake.submission import Submission
-from grader.judge.result import Confinement, Result, ungraded
+from grader.model.result import Confinement, Result, ungraded
+from grader.model.submission import Submission
 
 if TYPE_CHECKING:
     from grader.pipeline import Pipeline

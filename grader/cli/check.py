@@ -3,7 +3,7 @@ import json
 from pathlib import Path
 
 from grader.files import write_atomically
-from grader.judge.result import Result
+from grader.model.result import Result
 from grader.report import terminal
 from grader.student.handout import find_handout, handout_assignment
 from grader.student.selfcheck import self_check

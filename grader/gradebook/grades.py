@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from grader.assignment.manifest import Manifest
 from grader.gradebook.roster import Member, Roster
 from grader.gradebook.sheet import Cell, to_csv
 from grader.gradebook.standing import Standing
-from grader.intake.submission import Person
-from grader.judge.result import Result
+from grader.model.manifest import Manifest
+from grader.model.result import Result
+from grader.model.submission import Person
 
 IDENTITY = ("name", "sis_id", "login", "email")
 COMPLETE, UNMARKED = "complete", "not marked yet"

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 from unicodedata import normalize
 
-from grader.assignment.manifest import Manifest
 from grader.errors import GraderError
 from grader.files import write_atomically
 from grader.gradebook.sheet import Row, Sheet, plain, read_sheet, to_number, to_text
+from grader.model.manifest import Manifest
 
 EXTENSION, DAYS_LATE = "extension", "days late"
 MAX_DAYS = 366

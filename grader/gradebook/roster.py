@@ -9,7 +9,7 @@ from typing import cast
 from unicodedata import normalize
 
 from grader.gradebook.sheet import Row, plain, read_sheet
-from grader.intake.submission import Person
+from grader.model.submission import Person
 
 # Titles without case or punctuation, for each thing that can identify a person.
 TITLES = {

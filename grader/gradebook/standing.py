@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from grader.assignment.manifest import Manifest
 from grader.gradebook.marks import DAYS_LATE, EXTENSION, Marks
 from grader.gradebook.policy import Policy
-from grader.judge.result import Result
+from grader.model.manifest import Manifest
+from grader.model.result import Result
 
 
 class Mark(NamedTuple):

@@ -4,7 +4,7 @@ import textwrap
 from typing import Any
 
 from grader.assignment.public import Assignment
-from grader.judge.result import Result
+from grader.model.result import Result
 from grader.report.terminal import describe_check
 
 

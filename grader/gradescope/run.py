@@ -13,8 +13,8 @@ from grader.errors import GraderError
 from grader.files import write_atomically
 from grader.gradescope.results import gradescope_results
 from grader.intake.read import read_path
-from grader.intake.submission import as_submission
-from grader.judge.result import Confinement
+from grader.model.result import Confinement
+from grader.model.submission import as_submission
 from grader.pipeline import Pipeline
 
 _OPEN = ("python", "submission")

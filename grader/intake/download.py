@@ -10,11 +10,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from grader.assignment.manifest import Manifest
 from grader.errors import GraderError
 from grader.intake import layouts
 from grader.intake.entry import Entry, class_folder
 from grader.intake.storage import Node, OnDisk, Route, Unreadable, is_clutter, printable, reading
+from grader.model.manifest import Manifest
 
 __all__ = ["Download", "Entry", "find_entries"]
 

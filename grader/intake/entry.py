@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from grader.intake.listing import MAX_READ
 from grader.intake.storage import Node, OnDisk, Route, open_zip
-from grader.intake.submission import Person
+from grader.model.submission import Person
 
 
 @dataclass

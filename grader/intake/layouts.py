@@ -11,7 +11,7 @@ from typing import Any, cast
 from grader.intake.entry import Entry, iso_time
 from grader.intake.listing import latest_note, plain_name
 from grader.intake.storage import MB, Node, Unreadable, printable, reading
-from grader.intake.submission import Person
+from grader.model.submission import Person
 
 GRADESCOPE_METADATA = "submission_metadata.yml"
 # An attachment id has three digits or more, which keeps dates in plain names out.

@@ -13,7 +13,7 @@ from grader.intake.listing import MAX_SOURCE
 from grader.intake.progress import code_lines, to_do, unwritten
 from grader.intake.statements import Statement, statements
 from grader.intake.storage import MB, Unreadable
-from grader.intake.submission import Source, Submission
+from grader.model.submission import Source, Submission
 
 MAX_LINES = 20_000
 _CELL_MAGIC = re.compile(r"(?:[ \t]*(?:#.*)?\n)*+%%(\w+)(.*)")

@@ -10,7 +10,7 @@ from grader.intake.listing import File, plain_name
 from grader.intake.placing import listed, prefer, root_of
 from grader.intake.progress import not_begun, stubs, unfinished
 from grader.intake.storage import Route, Unreadable
-from grader.intake.submission import Submission
+from grader.model.submission import Submission
 
 MAX_NOTEBOOKS = 20
 

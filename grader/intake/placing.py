@@ -9,7 +9,7 @@ from grader.assignment.public import Assignment
 from grader.intake.listing import File, plain_name
 from grader.intake.progress import same_text
 from grader.intake.storage import MB, Route, Unreadable, printable
-from grader.intake.submission import Source, Submission
+from grader.model.submission import Source, Submission
 
 MAX_HELPERS = 200
 MAX_HELPER_TEXT = 4 * MB

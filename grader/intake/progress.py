@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from grader.assignment.public import Assignment
 from grader.assignment.regions import definitions, regions
-from grader.intake.submission import Source
+from grader.model.submission import Source
 
 _NOT_CODE = re.compile(r"""("{3}|'{3}).*?\1|#[^\n]*""", re.S)
 _FILLER = ("", "pass", "...", "raise NotImplementedError", "raise NotImplementedError()")

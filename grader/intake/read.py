@@ -11,7 +11,7 @@ from grader.intake.notebook import read_notebook
 from grader.intake.placing import choose, helpers, lacks_work, listed
 from grader.intake.progress import not_begun
 from grader.intake.storage import MB, Node, OnDisk, Unreadable, printable, reading
-from grader.intake.submission import Source, Submission
+from grader.model.submission import Source, Submission
 
 
 def read_entry(entry: Entry, assignment: Assignment) -> Submission:

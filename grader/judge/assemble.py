@@ -5,12 +5,13 @@ from collections.abc import Iterable, Mapping
 from grader.assignment.public import Assignment
 from grader.assignment.regions import definitions, regions
 from grader.intake.progress import stubs, unwritten
-from grader.intake.submission import Submission
 from grader.judge import exhibits
 from grader.judge.evidence import readings
 from grader.judge.key import Key
-from grader.judge.result import CheckResult, Listing, Location, PartResult, Result
 from grader.judge.verdict import Ruling, Verdict
+from grader.model.migrate import upgraded
+from grader.model.result import CheckResult, Listing, Location, PartResult, Result
+from grader.model.submission import Submission
 from grader.sandbox.outcome import Frame, clean
 
 MAX_LISTING = 40_000  # characters
@@ -58,6 +59,7 @@ def fill(
         result["diagnoses"] |= {name: key.mistakes[name].diagnosis for name in verdict.mistakes}
     result["score"] = _tidy(sum(part["score"] for part in parts.values()))
     result["max_score"] = _tidy(sum(part["max_score"] for part in parts.values()))
+    result["faults"] = upgraded({k: v for k, v in result.items() if k != "faults"})["faults"]
     unfinished = [name for name, part in parts.items() if part["status"] != "passed"]
     result["fix_first"] = min(
         unfinished, key=lambda n: parts[n]["status"] == "blocked", default=None

@@ -7,7 +7,7 @@ import numpy as np
 from grader.assignment.observe import Array
 from grader.judge.compare import Compared, Comparison
 from grader.judge.evidence import excerpt, span
-from grader.judge.result import Figure, ValueResult
+from grader.model.result import Figure, ValueResult
 
 MAX_SIDE = 32  # of a map, in cells
 MAX_POINTS = 48

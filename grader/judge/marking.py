@@ -7,9 +7,9 @@ from grader.judge import premises
 from grader.judge.compare import JUDGED, Compared
 from grader.judge.diagnose import Finding, diagnose
 from grader.judge.key import Key
-from grader.judge.result import MAY_RISE, Status
 from grader.judge.signs import DETECTORS
 from grader.judge.verdict import Ruling, Verdict
+from grader.model.result import MAY_RISE, Status
 
 _OWN_FORWARD = "It is off only because your forward pass is, and that is charged there."
 _SEVERITY: tuple[Status, ...] = ("timeout", "crashed", "failed")

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from grader.assignment.parts import Check, Part
 from grader.judge.compare import Compared
-from grader.judge.result import Status
+from grader.model.result import Status
 
 
 @dataclass(eq=False)

@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 from urllib.parse import quote
 
-from grader.assignment.manifest import Manifest
 from grader.gradebook.standing import Mark, Standing
-from grader.judge.result import Kind, Result
+from grader.model.manifest import Manifest
+from grader.model.result import Kind, Result
 from grader.report.pages import render
 from grader.report.text import clip, names_of
 

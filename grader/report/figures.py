@@ -4,7 +4,7 @@ from html import escape
 
 from markupsafe import Markup
 
-from grader.judge.result import Figure
+from grader.model.result import Figure
 from grader.report.text import clip
 
 Series = dict[str, list[float | None]]

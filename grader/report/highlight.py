@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 from markupsafe import Markup
 
-from grader.judge.result import Listing
+from grader.model.result import Listing
 from grader.report.text import clip
 
 _LINE_LENGTH = 240

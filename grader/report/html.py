@@ -5,9 +5,9 @@ from typing import Any
 
 from markupsafe import Markup
 
-from grader.assignment.manifest import Manifest
 from grader.gradebook.standing import Standing
-from grader.judge.result import KIND_WORDS, CheckResult, Result
+from grader.model.manifest import Manifest
+from grader.model.result import KIND_WORDS, CheckResult, Result
 from grader.report.highlight import code_lines
 from grader.report.pages import render
 from grader.report.text import clip

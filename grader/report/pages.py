@@ -11,7 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from grader.gradebook.sheet import to_text
-from grader.judge.result import KIND_WORDS, STATUS_WORDS, CheckResult
+from grader.model.result import KIND_WORDS, STATUS_WORDS, CheckResult
 from grader.report.figures import draw
 from grader.report.text import check_heading, compare, names_of, prose, sign
 

@@ -4,7 +4,7 @@ import os
 import sys
 import textwrap
 
-from grader.judge.result import (
+from grader.model.result import (
     KIND_WORDS,
     MAY_RISE,
     STATUS_WORDS,

@@ -15,7 +15,7 @@ from landlockpy import AccessFS, AccessNet, Ruleset
 from seccompy import Action, ArgCmp, CmpOp, Filter
 from seccompy.syscalls import syscall_nr
 
-from grader.judge.result import Confinement
+from grader.model.result import Confinement
 
 NOBODY = 65534
 # The rights of Landlock ABI 1, whatever the kernel offers: one policy, tested once.

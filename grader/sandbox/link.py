@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from grader.assignment.manifest import Limits
-from grader.judge.result import Status
+from grader.model.manifest import Limits
+from grader.model.result import Status
 from grader.sandbox import wire
 from grader.sandbox.outcome import Frame, Outcome, clean
 from grader.sandbox.process import Process

@@ -3,7 +3,7 @@
 import re
 from typing import Any, NamedTuple
 
-from grader.judge.result import Status
+from grader.model.result import Status
 from grader.sandbox.runner import MAX_PRINTED
 from grader.sandbox.wire import Malformed
 

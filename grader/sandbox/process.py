@@ -18,7 +18,7 @@ from typing import Any, Protocol
 
 from grader.assignment.public import Assignment
 from grader.errors import GraderError, SandboxError
-from grader.judge.result import Confinement
+from grader.model.result import Confinement
 from grader.sandbox import environment, server
 
 _CHUNK = 1 << 16

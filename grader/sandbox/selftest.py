@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from grader.assignment.public import Assignment
-from grader.errors import GraderError, SandboxError
-from grader.intake.submission import Source, Submission
+from grader.errors import GraderError, SandboxError, SandboxUnavailable
+from grader.model.submission import Source, Submission
 from grader.sandbox.process import Launcher
 from grader.sandbox.session import Session
 
@@ -38,8 +38,8 @@ raise RuntimeError("finish")
 """
 
 
-def refusal(reason: str) -> GraderError:
-    return GraderError(
+def refusal(reason: str) -> SandboxUnavailable:
+    return SandboxUnavailable(
         f"submissions cannot be confined here: {reason}.\n"
         "The sandbox needs Linux 5.13 or later with Landlock, as in Ubuntu 22.04 or Debian 12. "
         "On macOS or Windows, use a Linux virtual machine (Lima, WSL 2) or a Linux server.\n"

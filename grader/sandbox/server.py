@@ -14,9 +14,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
-from grader.assignment.manifest import Limits, Manifest
 from grader.assignment.public import Assignment
-from grader.judge.result import Confinement
+from grader.model.manifest import Limits, Manifest
+from grader.model.result import Confinement
 from grader.sandbox import wire
 from grader.sandbox.child import Channel, Child, silence_standard_streams
 from grader.sandbox.lifetime import die_with_parent

@@ -7,7 +7,7 @@ from grader.assignment.parts import Check
 from grader.assignment.public import Assignment
 from grader.errors import SandboxError
 from grader.intake.progress import stubs
-from grader.intake.submission import Submission
+from grader.model.submission import Submission
 from grader.sandbox.link import Link, Stopped
 from grader.sandbox.loader import Code
 from grader.sandbox.outcome import Frame, Outcome, read_frames, read_outcome

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from grader.judge.result import Result
+from grader.model.result import Result
 from grader.report import terminal
 from grader.student.selfcheck import self_check
 

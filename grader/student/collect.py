@@ -9,7 +9,7 @@ from typing import Any
 import pytest
 
 from grader.errors import GraderError
-from grader.judge.result import Result
+from grader.model.result import Result
 from grader.report.terminal import describe_check
 from grader.student.handout import MARKER, handout_assignment
 from grader.student.selfcheck import self_check

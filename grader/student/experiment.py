@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from grader.errors import GraderError
-from grader.judge.result import STATUS_WORDS
+from grader.model.result import STATUS_WORDS
 from grader.student.handout import find_handout
 from grader.student.selfcheck import self_check
 

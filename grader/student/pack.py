@@ -6,7 +6,7 @@ from pathlib import Path
 from grader.assignment.public import Assignment
 from grader.errors import GraderError
 from grader.intake.read import read_path
-from grader.judge.result import Result
+from grader.model.result import Result
 from grader.pipeline import Pipeline
 from grader.zips import write_zip
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from grader.errors import GraderError
 from grader.intake.read import read_path
-from grader.judge.result import Result
+from grader.model.result import Result
 from grader.pipeline import Pipeline
 from grader.student.handout import find_handout, handout_assignment
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from grader.errors import GraderError
-from grader.judge.result import Result
+from grader.model.result import Result
 from grader.report.terminal import use_colour
 
 _POLL_SECONDS = 0.2

@@ -2,10 +2,10 @@
 
 from typing import Literal, NotRequired, TypedDict
 
-from grader.assignment.manifest import Manifest
-from grader.intake.submission import Person, Submission
+from grader.model.manifest import Manifest
+from grader.model.submission import Person, Submission
 
-FORMAT = 1
+FORMAT = 1  # raised when a field changes or goes; a new field needs no more than a migration
 Status = Literal["passed", "failed", "crashed", "timeout", "unimplemented", "blocked"]
 Kind = Literal["value", "gradient", "shape", "state", "speed"]
 Confinement = Literal["landlock", "user", "none"]
@@ -105,6 +105,38 @@ class Diagnosis(TypedDict):
     look: str
 
 
+class ShownLine(TypedDict):
+    """A line of the student's code in an excerpt."""
+
+    number: int  # as the student's editor shows it
+    text: str
+    marked: bool  # it is one of the fault's `lines`
+
+
+class Change(TypedDict):
+    """One piece of a mend. For staff only: it gives the answer away."""
+
+    where: str
+    before: str  # whole lines of the student's text
+    after: str
+
+
+class FaultResult(TypedDict):
+    """A place in one student's code, with its price."""
+
+    part: str  # the one part that pays for it
+    file: str  # path in the handout; empty if no place is known
+    lines: list[int]  # at most three, best first, as the student's editor numbers them
+    proved: bool  # a mend was found: one change there makes the part right
+    mistake: str | None  # its name, explained in Result["diagnoses"]
+    cost: float
+    kind: str  # such as "a sign"; empty if not known
+    message: str  # what else is known about it
+    where: list[str]  # each of `lines` as the student knows it: "lab/layers.py:12", or a cell
+    excerpt: list[ShownLine]  # the lines among their neighbours
+    mend: NotRequired[list[Change]]  # only in staff's results, and never in a student's report
+
+
 class Result(TypedDict):
     format: int
     student: str
@@ -114,6 +146,7 @@ class Result(TypedDict):
     max_score: float
     problem: str | None  # why it could not be graded; `parts` is then empty
     parts: dict[str, PartResult]
+    faults: list[FaultResult]  # in the order to fix; a part's costs add up to what it lost
     fix_first: str | None  # a part
     diagnoses: dict[str, Diagnosis]
     listings: dict[str, Listing]
@@ -140,6 +173,7 @@ def ungraded(
         max_score=manifest.max_score,
         problem=problem,
         parts={},
+        faults=[],
         fix_first=None,
         diagnoses={},
         listings={},

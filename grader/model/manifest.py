@@ -1,0 +1,41 @@
+"""What an assignment grades, for how many points and within which limits."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Limits(NamedTuple):
+    """What one check may use."""
+
+    cpu_seconds: float = 1.5
+    sleep_seconds: float = 2
+    wall_seconds: float = 120
+    memory_mb: float = 512
+
+
+class Question(NamedTuple):
+    """A written question, headed `Inline Question NUMBER` in the notebook."""
+
+    number: int
+    title: str
+    points: float
+
+    @property
+    def id(self) -> str:
+        return f"q{self.number}"
+
+
+@dataclass(frozen=True)
+class Manifest:
+    name: str
+    title: str
+    files: tuple[str, ...]  # what students fill in, as paths in the handout
+    parts: dict[str, float]  # points
+    notebook: str | None
+    imports: tuple[str, ...]  # allowed beside the standard library
+    limits: Limits
+    questions: tuple[Question, ...]
+
+    @property
+    def max_score(self) -> float:
+        return sum(self.parts.values())
