@@ -14,6 +14,8 @@ def upgraded(stored: dict[str, Any]) -> Result:
             if part["score"] < part["max_score"]
         ]
         stored = {**stored, "faults": faults}
+    if stored["format"] == 1:
+        stored = {"held": [], **stored}
     return cast(Result, stored)
 
 

@@ -152,6 +152,7 @@ class Result(TypedDict):
     listings: dict[str, Listing]
     notes: list[str]
     attention: list[str]  # for the TA: never in the student's report
+    held: list[str]  # why the grade stays out of uploads; each says how the TA settles it
     answers: dict[str, str]
     people: list[Person]
     submitted: str | None
@@ -179,6 +180,7 @@ def ungraded(
         listings={},
         notes=list(submission.notes),
         attention=[*submission.attention, *([problem] if problem else [])],
+        held=list(submission.held),
         answers=submission.answers,
         people=submission.people,
         submitted=submission.submitted,

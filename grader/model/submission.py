@@ -45,6 +45,7 @@ class Submission:
     attachment: int = 0  # Canvas's id of its newest file
     notes: list[str] = field(default_factory=list)  # for the student
     attention: list[str] = field(default_factory=list)  # for the TA alone
+    held: list[str] = field(default_factory=list)  # what the TA must settle before an upload
     problem: str | None = None  # why it cannot be graded at all
 
     def warn(self, text: str) -> None:
