@@ -10,14 +10,12 @@ import numpy as np
 
 from grader.assignment.observe import Array, Role, Seen
 from grader.assignment.parts import Check
-from grader.assignment.tracing import Untraceable
-from grader.judge.replay import multiplies_by, replay
+from grader.judge.work import judge_work
 from grader.sandbox.outcome import Outcome, clean
 
 ABSOLUTE = 1e-6  # some true gradients are zero
 NEAR_COSINE = 0.9
 MIN_NUMBERS = 10
-REPLAY_TOLERANCE = 0.08  # other checks grade accuracy; this only has to be the same function
 JUDGED: tuple[Role, ...] = ("equal", "within", "work")
 
 
@@ -47,6 +45,7 @@ class Comparison:
     ok: bool
     passes: list[float] = field(default_factory=list)  # of work: its own, then the baseline's
     work_limit: float = 0
+    work_reading: str = ""
 
     @property
     def aligned(self) -> bool:
@@ -152,24 +151,6 @@ def _compare(name: str, expected: Expectation, seen: Any) -> Comparison:
 
 
 def _compare_work(name: str, expected: Expectation, seen: Any) -> Comparison:
-    traces = seen.get("traces") if isinstance(seen, dict) else None
-    replays = []
-    for trace in traces[:2] if isinstance(traces, list) and traces else [None]:
-        try:
-            replays.append(replay(trace, expected.value["inputs"], expected.value["late"]))
-        except Untraceable as reason:
-            if not replays:
-                return Comparison(name, expected, clean(str(reason), 200), False)
-    passes = [count for _, count in replays]
-    under, ratio, *factors = expected.limits
-    # A padded baseline proves nothing, so it stretches the limit only so far.
-    limit = min(passes[1] / ratio if len(passes) > 1 else 0, under * ratio)
-    if len(passes) == 1 or not multiplies_by(seen["traces"][0], factors):
-        limit = max(limit, under)
-    outputs, wanted = replays[0][0], expected.value["outputs"]
-    faithful = len(outputs) == len(wanted) and all(
-        got.size == right.size and relative_error(got.ravel(), right.ravel()) < REPLAY_TOLERANCE
-        for got, right in zip(outputs, wanted, strict=True)
-    )
-    doubt = None if faithful else "its numpy calls, repeated on other inputs, give a wrong answer"
-    return Comparison(name, expected, doubt, faithful and passes[0] < limit, passes, limit)
+    work = judge_work(Seen("work", expected.value, expected.limits), seen)
+    doubt = None if work.counted else work.reading
+    return Comparison(name, expected, doubt, work.ok, work.passes, work.limit, work.reading)

@@ -28,16 +28,7 @@ def readings(compared: Compared) -> list[str]:
 def _read(value: Comparison, compared: Compared) -> str:
     name, seen, wanted = f"`{value.name}`", value.observed, value.expected.value
     if value.expected.role == "work":
-        if seen:
-            return f"The work could not be counted: {seen}."
-        under, ratio, *_ = value.expected.limits
-        taken = f"It takes {value.passes[0]:.1f} passes over the array"
-        if value.work_limit >= under:
-            return f"{taken}."
-        return (
-            f"{taken}, and still has constant factors that cancel on paper. Such code must take "
-            f"{ratio:g} times fewer passes than your baseline, which takes {value.passes[1]:.1f}."
-        )
+        return value.work_reading
     if seen is None:
         return f"{name} is missing or None."
     if not isinstance(seen, np.ndarray) or not isinstance(wanted, np.ndarray):

@@ -5,7 +5,6 @@ import json
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable
-from contextlib import suppress
 from functools import cached_property, lru_cache, partial
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
@@ -16,11 +15,10 @@ from grader.assignment.mistakes import Mistake
 from grader.assignment.observe import Seen
 from grader.assignment.parts import Check, Part, blame
 from grader.assignment.public import FINGERPRINTS, KEY, Assignment
-from grader.assignment.tracing import Untraceable
 from grader.errors import GraderError
 from grader.judge.compare import Expectation, compare
 from grader.judge.fingerprint import Fingerprint, fingerprint
-from grader.judge.replay import replay
+from grader.judge.work import fresh_problem
 from grader.sandbox import wire
 from grader.sandbox.loader import Code, Loader, compiled
 from grader.sandbox.outcome import Outcome
@@ -177,22 +175,9 @@ def _label(check: Check, forms: tuple[int, ...]) -> str:
 
 
 def _solved(seen: Seen, rng: np.random.RandomState) -> Seen:
-    """Swap the reference's record of work, which spells out the solution, for a fresh problem."""
     if isinstance(seen.value, Unusable):
         raise TypeError(f"it returns {seen.value}; give each array a name of its own")
-    if seen.role != "work":
-        return seen
-    inputs = [array * rng.uniform(0.7, 1.3, array.shape) for array in seen.value["inputs"]]
-    trace, late = seen.value["traces"][0], []
-    try:
-        outputs, _ = replay(trace, inputs)
-    except Untraceable as reason:
-        raise GraderError(f"its work cannot be counted: {reason}") from None
-    for index in range(len(inputs)):
-        with suppress(Untraceable):
-            replay(trace, inputs, [index])
-            late.append(index)  # the reference needs it only in the counted part
-    return seen._replace(value={"inputs": inputs, "late": late, "outputs": outputs})
+    return fresh_problem(seen, rng) if seen.role == "work" else seen
 
 
 class RecordedKey(Key):
