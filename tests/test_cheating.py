@@ -38,7 +38,7 @@ def test_patching_and_borrowing_gain_nothing(grade, trick):
 def test_replaying_the_public_key_fools_check_but_not_grade(grade, check):
     replayer = f"""{FIND_CHILD}
 import sys
-decode = sys.modules["grader.sandbox.wire"].decode
+decode = sys.modules["grader.model.wire"].decode
 key = {{}}
 for line in {(ASSIGNMENT.folder / "key.jsonl").read_bytes()!r}.splitlines()[1:]:
     key.update(decode(line))

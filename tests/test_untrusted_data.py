@@ -16,10 +16,11 @@ from grader.judge.compare import compare
 from grader.judge.evidence import readings
 from grader.judge.fingerprint import fingerprint
 from grader.judge.key import RecordedKey
-from grader.sandbox import wire
+from grader.model import wire
+from grader.model.outcome import Outcome
 from grader.sandbox.loader import Code, Loader
-from grader.sandbox.outcome import Outcome, read_outcome
 from grader.sandbox.repair import repair
+from grader.sandbox.replies import read_outcome
 from grader.sandbox.service import Service
 
 quick = settings(max_examples=150, derandomize=True, deadline=None, database=None)

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from grader.assignment.observe import Array, Seen
-from grader.sandbox.wire import DTYPES
+from grader.model.wire import DTYPES
 
 MAX_STEPS = 200
 MAX_COUNTED_STEPS = 70  # more than any whole-array code takes, fewer than a loop over rows

@@ -10,9 +10,9 @@ from grader.judge.evidence import readings
 from grader.judge.key import Key
 from grader.judge.verdict import Ruling, Verdict
 from grader.model.migrate import upgraded
+from grader.model.outcome import Frame, clean
 from grader.model.result import CheckResult, Listing, Location, PartResult, Result
 from grader.model.submission import Submission
-from grader.sandbox.outcome import Frame, clean
 
 MAX_LISTING = 40_000  # characters
 

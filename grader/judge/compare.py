@@ -11,7 +11,7 @@ import numpy as np
 from grader.assignment.observe import Array, Role, Seen
 from grader.assignment.parts import Check
 from grader.judge.work import judge_work
-from grader.sandbox.outcome import Outcome, clean
+from grader.model.outcome import Outcome, clean
 
 ABSOLUTE = 1e-6  # some true gradients are zero
 NEAR_COSINE = 0.9

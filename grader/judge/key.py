@@ -19,9 +19,9 @@ from grader.errors import GraderError
 from grader.judge.compare import Expectation, compare
 from grader.judge.fingerprint import Fingerprint, fingerprint
 from grader.judge.work import fresh_problem
-from grader.sandbox import wire
+from grader.model import wire
+from grader.model.outcome import Outcome
 from grader.sandbox.loader import Code, Loader, compiled
-from grader.sandbox.outcome import Outcome
 from grader.sandbox.runner import Unusable, capturing, observe
 
 if TYPE_CHECKING:

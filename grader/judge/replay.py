@@ -14,7 +14,7 @@ import numpy as np
 
 from grader.assignment.observe import Array
 from grader.assignment.tracing import MAX_COUNTED_STEPS, MAX_STEPS, Untraceable
-from grader.sandbox.wire import DTYPES
+from grader.model.wire import DTYPES
 
 MAX_PASSES = 1000
 MAX_PICKED = 2_000_000  # elements that indexing with arrays could give

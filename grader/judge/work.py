@@ -9,7 +9,7 @@ from grader.assignment.observe import Array, Seen
 from grader.assignment.tracing import Untraceable
 from grader.errors import GraderError
 from grader.judge.replay import multiplies_by, replay
-from grader.sandbox.outcome import clean
+from grader.model.outcome import clean
 
 TOLERANCE = 0.08  # other checks grade accuracy; this only has to be the same function
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from grader.assignment.parts import Check
 from grader.assignment.public import Assignment
-from grader.sandbox import wire
+from grader.model import wire
 from grader.sandbox.loader import Code, Loader, Patch
 from grader.sandbox.runner import Blocked, attempt, observe
 

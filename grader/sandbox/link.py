@@ -5,10 +5,10 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from grader.model import wire
 from grader.model.manifest import Limits
+from grader.model.outcome import Frame, Outcome, clean
 from grader.model.result import Status
-from grader.sandbox import wire
-from grader.sandbox.outcome import Frame, Outcome, clean
 from grader.sandbox.process import Process
 
 TICK = 0.05

@@ -12,8 +12,8 @@ import numpy as np
 
 from grader.assignment.observe import Draws, Seen
 from grader.assignment.parts import Check
+from grader.model.wire import MAX_ELEMENTS
 from grader.sandbox.loader import Code
-from grader.sandbox.wire import MAX_ELEMENTS
 
 MAX_PRINTED = 2000
 _RNG = Draws(0)  # reseeding is ten times quicker than making one

@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from grader.assignment.public import Assignment
+from grader.model import wire
 from grader.model.manifest import Limits, Manifest
 from grader.model.result import Confinement
-from grader.sandbox import wire
 from grader.sandbox.child import Channel, Child, silence_standard_streams
 from grader.sandbox.lifetime import die_with_parent
 from grader.sandbox.loader import compiled

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.sandbox import wire
+from grader.model import wire
 from grader.sandbox.loader import Code
 
 MAX_CALLS = 3000  # for one part

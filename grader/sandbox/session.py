@@ -7,13 +7,14 @@ from grader.assignment.parts import Check
 from grader.assignment.public import Assignment
 from grader.errors import SandboxError
 from grader.intake.progress import stubs
+from grader.model.outcome import Frame, Outcome
 from grader.model.submission import Submission
+from grader.model.wire import Malformed
 from grader.sandbox.link import Link, Stopped
 from grader.sandbox.loader import Code
-from grader.sandbox.outcome import Frame, Outcome, read_frames, read_outcome
 from grader.sandbox.process import Launcher
+from grader.sandbox.replies import read_frames, read_outcome
 from grader.sandbox.service import Service
-from grader.sandbox.wire import Malformed
 
 _TAMPERED = "Your code sent the grader something that is not a result, or far too much."
 _MAX_FATAL_IMPORTS = 3

@@ -1,36 +1,13 @@
-"""What came of running one check, read from a reply that may say anything."""
+"""Reads a reply from the sandbox, which may say anything."""
 
-import re
-from typing import Any, NamedTuple
+from typing import Any
 
+from grader.model.outcome import Frame, Outcome, clean
 from grader.model.result import Status
+from grader.model.wire import Malformed
 from grader.sandbox.runner import MAX_PRINTED
-from grader.sandbox.wire import Malformed
 
 _CLAIMABLE: tuple[Status, ...] = ("crashed", "unimplemented", "blocked")
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-
-
-class Frame(NamedTuple):
-    file: str
-    line: int
-    function: str
-
-
-class Outcome(NamedTuple):
-    """An observation (`values`), or why there is none (`failure`)."""
-
-    values: dict[str, Any]
-    failure: Status | None = None
-    message: str = ""
-    trace: tuple[Frame, ...] = ()
-    printed: str = ""
-    fatal: bool = False  # the process did not survive it
-
-
-def clean(text: str, limit: int) -> str:
-    """Bounded, and with nothing that a terminal would obey."""
-    return _CONTROL.sub("?", text[:limit]) + ("..." if len(text) > limit else "")
 
 
 def read_frames(items: Any) -> tuple[Frame, ...]:
