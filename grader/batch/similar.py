@@ -1,0 +1,112 @@
+"""Keeps each student's profile in the output folder, and writes what comparing them finds."""
+
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from grader.assignment.public import Assignment
+from grader.batch.digests import digest, grader_digest
+from grader.batch.output import Output
+from grader.batch.publish import read_roster
+from grader.errors import GraderError
+from grader.files import write_atomically
+from grader.gradebook.roster import IDS
+from grader.model.result import Result
+from grader.model.submission import Person, Submission
+from grader.similar.clues import Profile, Profiler
+from grader.similar.findings import compare
+from grader.similar.work import Work, outside_works, work_in_result, work_of
+
+LARGEST_TEAM = 5  # a larger group on a roster is a section or a tutor's class
+
+
+class Profiles:
+    """A stored profile is three lines: what it was made with, from which work, and itself."""
+
+    def __init__(self, assignment: Assignment) -> None:
+        self.assignment = assignment
+        self._version = digest(grader_digest(), sys.version_info[:2], assignment.starter).encode()
+
+    @cached_property
+    def _profiler(self) -> Profiler:
+        return Profiler(self.assignment)
+
+    def make(self, submission: Submission, result: Result) -> bytes:
+        return self._encode(work_of(submission, self.assignment, result), result)
+
+    def _encode(self, work: Work, result: Result) -> bytes:
+        return b"\n".join([self._version, _origin(result), self._profiler.profile(work).encode()])
+
+    def _refresh(self, output: Output, result: Result) -> None:
+        """A student kept from an earlier download may have an older profile, or none."""
+        path, work = profile_path(output, result["student"]), None
+        with suppress(FileNotFoundError, ValueError):
+            version, origin, stored = path.read_bytes().split(b"\n")
+            if origin == _origin(result):
+                work = Profile.decode(stored).work
+                if version == self._version:
+                    return
+        write_atomically(path, self._encode(work or work_in_result(result), result))
+
+    def read_outside(self, output: Output, skip: list[Path]) -> dict[str, Profile]:
+        found: dict[str, Profile] = {}
+        for folder in against(output):
+            for name, work in outside_works(folder, self.assignment, skip).items():
+                found[f"{folder.parent}/{name}" if name in found else name] = self._profiler.profile(work)
+        return found
+
+    def compare(self, output: Output, students: Collection[str], outside: Mapping[str, Profile]) -> list[str]:
+        """Writes similar.csv and similar.html. Returns a line for the terminal, if any."""
+        people = {}
+        for result in output:
+            if result["student"] in students:
+                self._refresh(output, result)
+                people[result["student"]] = result["people"]
+
+        def profile_of(name: str) -> Profile:
+            if name in outside:
+                return outside[name]
+            return Profile.decode(profile_path(output, name).read_bytes().split(b"\n")[2])
+
+        title = self.assignment.manifest.title
+        found = compare(list(people), list(outside), profile_of, _teams(output, people), title)
+        write_atomically(output.folder / "similar.csv", found.csv)
+        write_atomically(output.folder / "similar.html", found.html)
+        return [f"Pairs of similar work: {found.pairs}. See similar.html."] if found.pairs else []
+
+
+def profile_path(output: Output, student: str) -> Path:
+    return output.private / "similar" / f"{student}.profile"
+
+
+def against(output: Output) -> list[Path]:
+    folders = [Path(name) for name in output.settings.options.get("against", []) if name]
+    for folder in folders:
+        if not folder.exists():
+            raise GraderError(f"{folder} is missing; pass --against FOLDER, or --against ''")
+    return folders
+
+
+def _origin(result: Result) -> bytes:
+    digests = result.get("digests", {})
+    return digest(digests.get("code"), digests.get("details")).encode()
+
+
+def _teams(output: Output, people: Mapping[str, list[Person]]) -> dict[str, set[str]]:
+    """What ties a submission to others: an author in common, or a small group on the roster."""
+    teams: dict[str, set[str]] = defaultdict(set)
+    for student, authors in people.items():
+        for author in authors:
+            teams[student] |= {f"{key} {value}" for key, value in author.items() if key in IDS}
+    if roster := read_roster(output):
+        roster.match(people)
+        sizes = Counter(member.person.get("moodle_group") for member in roster.members)
+        for member in roster.members:
+            group = member.person.get("moodle_group")
+            is_team = group and sizes[group] <= LARGEST_TEAM
+            for student in member.students:
+                teams[student].add(f"group {group}" if is_team else f"row {member.row.number}")
+    return teams

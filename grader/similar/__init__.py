@@ -1,0 +1,1 @@
+"""Finds similar work in a class: text -> clues -> scored pairs -> evidence in words."""

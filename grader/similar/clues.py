@@ -1,0 +1,141 @@
+"""Cuts a work into pieces, and gives each piece its clues: hashes that a copy would share."""
+
+import json
+import re
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from grader.assignment.public import Assignment
+from grader.assignment.regions import regions
+from grader.model.submission import as_submission
+from grader.similar.syntax import stable_hash, statements
+from grader.similar.work import PROSE, Mistake, Passage, Work, names_in, work_of
+
+PHRASE = 5  # words in a row that make a clue
+OWN_COMMENT = 2  # lines; a longer block outside the marked regions is some handout's instructions
+_IDEOGRAPHS = "\u2e80-\ua4cf"  # written without spaces, so each counts as a word
+_WORD = re.compile(rf"[{_IDEOGRAPHS}]|[^\W{_IDEOGRAPHS}]+")
+
+
+class Kind(IntEnum):
+    CODE = 0
+    NAME = 1
+    COMMENT = 2
+    ANSWER = 3
+    MISTAKE = 4
+
+
+class Piece(NamedTuple):
+    """A statement, a variable's name, a few words or a mistake. It counts once."""
+
+    kind: int
+    passage: int
+    start: int  # characters into the passage
+    end: int
+
+
+Found = Iterator[tuple[Piece, list[int]]]
+
+
+class Profile(NamedTuple):
+    work: Work
+    pieces: NDArray[np.int32]  # a row a piece
+    clues: NDArray[np.uint32]
+    owners: NDArray[np.int32]  # each clue's piece
+
+    def encode(self) -> bytes:
+        return json.dumps([self.work, *(array.tobytes().hex() for array in self[1:])]).encode()
+
+    @classmethod
+    def decode(cls, stored: bytes) -> Self:
+        (passages, mistakes), *arrays = json.loads(stored)
+        pieces, clues, owners = map(bytes.fromhex, arrays)
+        return cls(
+            Work([Passage(*item) for item in passages], [Mistake(*item) for item in mistakes]),
+            np.frombuffer(pieces, np.int32).reshape(-1, len(Piece._fields)),
+            np.frombuffer(clues, np.uint32),
+            np.frombuffer(owners, np.int32),
+        )
+
+
+class Profiler:
+    """Knows an assignment's starter, and leaves out whatever that holds."""
+
+    def __init__(self, assignment: Assignment) -> None:
+        self.given = {name for text in assignment.starter.values() for name in names_in(text)}
+        starter = work_of(as_submission(assignment.starter), assignment)
+        self.starter = {clue for _, clues in self._pieces(starter) for clue in clues}
+        for text in assignment.starter.values():  # its words too, wherever a student puts them
+            for _, clues in _comments(text, 0, everywhere=True):
+                self.starter.update(clues)
+
+    def profile(self, work: Work) -> Profile:
+        pieces: list[Piece] = []
+        clues: list[int] = []
+        owners: list[int] = []
+        for piece, found in self._pieces(work):
+            if own := set(found) - self.starter:
+                clues += own
+                owners += [len(pieces)] * len(own)
+                pieces.append(piece)
+        return Profile(
+            work,
+            np.array(pieces, np.int32).reshape(-1, len(Piece._fields)),
+            np.array(clues, np.int64).astype(np.uint32),
+            np.array(owners, np.int32),
+        )
+
+    def _pieces(self, work: Work) -> Found:
+        for index, passage in enumerate(work.passages):
+            if passage.where:
+                yield from self._code(passage.text, index, work.mistakes)
+                yield from _comments(passage.text, index)
+            else:
+                yield from _phrases(passage.text, Kind.ANSWER, index, 0)
+
+    def _code(self, text: str, passage: int, mistakes: list[Mistake]) -> Found:
+        starts = [0, *(line_end.end() for line_end in re.finditer("\n", text)), len(text) + 1]
+        for statement in statements(text, self.given):
+            start, end = starts[statement.first_line - 1], starts[statement.last_line] - 1
+            yield Piece(Kind.CODE, passage, start, end), statement.hashes
+            for name in statement.names:
+                if (at := text.find(name, start, end)) >= 0:
+                    yield Piece(Kind.NAME, passage, at, at + len(name)), [stable_hash(f"={name}")]
+            for title, line in mistakes:
+                if line in map(str.strip, text[start:end].split("\n")):
+                    whole = statement.hashes[-2:]  # all that it computes, and how it is written
+                    clues = [hash((stable_hash(title), clue)) for clue in whole]
+                    yield Piece(Kind.MISTAKE, passage, start, end), clues
+
+
+def _comments(text: str, passage: int, everywhere: bool = False) -> Found:
+    """Handouts change between terms, so the starter alone cannot tell what is the staff's."""
+    inside = {line for first, last in regions(text) for line in range(first, last + 1)}
+    number, counted_to = 1, 0
+    for match in PROSE.finditer(text):
+        number += text.count("\n", counted_to, match.start())
+        counted_to = offset = match.start()
+        lines = match[0].split("\n") if match.lastgroup else []
+        short = match.lastgroup == "comments" and len(lines) <= OWN_COMMENT
+        for line_number, line in enumerate(lines, number):
+            is_prose = not re.search(r"[=[]", line)  # formulas converge, in a comment too
+            if is_prose and (everywhere or short or line_number in inside):
+                yield from _phrases(line, Kind.COMMENT, passage, offset)
+            offset += len(line) + 1
+
+
+def _phrases(text: str, kind: Kind, passage: int, offset: int) -> Found:
+    words = list(_WORD.finditer(text))
+    length = min(PHRASE, len(words))
+    if length < 3:
+        return
+    hashes = [stable_hash(word[0].casefold()) for word in words]
+    clues = [hash((kind.value, *hashes[at : at + length])) for at in range(len(words) - length + 1)]
+    for at in range(0, len(clues), PHRASE):
+        last = words[min(at + PHRASE, len(clues)) + length - 2]
+        piece = Piece(kind, passage, offset + words[at].start(), offset + last.end())
+        yield piece, clues[at : at + PHRASE]

@@ -1,0 +1,133 @@
+"""Scores pairs of works by how much of what is rare in one is also in the other."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from grader.similar.clues import Kind, Profile
+
+Array = NDArray[Any]
+LISTED_FROM = 55  # the lowest score that is shown
+COMMON = 0.25  # a clue that this share of the others have weighs nothing
+UNSEEN = 8  # works added to the class's size, since a small class says little about what is rare
+CANDIDATES = 10  # works that each is scored against
+LOOKUPS = 20_000  # holders of a work's rarest clues, among which its candidates are sought
+# By kind: how many of the rarest pieces must match for a score of 50, and how much an unmatched
+# piece counts against that. People copy one comment and write the others, but not so with code.
+HALF_AT = np.array([12.0, 60.0, 5.0, 8.0, 3.0])
+AGAINST = np.array([1.0, 1.0, 0.3, 0.7, 0.0])
+SUPPORT = 0.5  # what other kinds of evidence add to the strongest
+
+
+class Pair(NamedTuple):
+    score: int  # 0 to 100
+    first: int  # the two works, by their place in the class
+    second: int
+
+
+class _Rare(NamedTuple):
+    """What scoring needs of one work: the rare clues that somebody else has too."""
+
+    clues: Array  # places in the vocabulary, piece after piece
+    starts: Array  # where each piece's clues begin
+    cells: Array  # each piece's place in `total`, flattened
+    total: Array  # the weight of all its pieces, shared or not, by passage and kind
+
+
+class Index:
+    """Which works hold each clue. `profiles` is called twice, so that no text stays in memory."""
+
+    def __init__(self, profiles: Callable[[], Iterable[Profile]]) -> None:
+        held = [np.unique(profile.clues) for profile in profiles()]
+        self.vocabulary, self.holders = np.unique(np.concatenate(held), return_counts=True)
+        size = len(held) + UNSEEN
+        del held
+        bits = np.log2(COMMON * size / np.maximum(self.holders - 1, 1))
+        self.weights = np.maximum(bits, 0) / max(np.log2(COMMON * size), 4)
+        self.works = [self._rare(profile) for profile in profiles()]
+        self._present = np.zeros(len(self.vocabulary), bool)
+
+    def places(self, clues: Array) -> Array:
+        return np.searchsorted(self.vocabulary, clues)
+
+    def _rare(self, profile: Profile) -> _Rare:
+        # A line that a student wrote twice is one choice, so each clue counts where it first is.
+        first = np.sort(np.unique(profile.clues, return_index=True)[1])
+        clues, owners = self.places(profile.clues[first]), profile.owners[first]
+        cells = profile.pieces[:, 1] * len(Kind) + profile.pieces[:, 0]
+        rarest = np.zeros(len(cells))
+        np.maximum.at(rarest, owners, self.weights[clues])
+        total = np.bincount(cells, rarest, len(profile.work.passages) * len(Kind))
+        shared = (self.holders[clues] > 1) & (self.weights[clues] > 0)
+        pieces, starts = np.unique(owners[shared], return_index=True)
+        return _Rare(clues[shared].astype(np.int32), starts, cells[pieces], total)
+
+    def pairs(self, students: int, related: Callable[[int, int], bool]) -> list[Pair]:
+        """Those to list, likeliest first. The works after the first `students` are outside."""
+        wanted = set()
+        for one, others in enumerate(self._candidates(students)):
+            unrelated = [other for other in others if not related(one, other)]
+            wanted |= {(min(one, other), max(one, other)) for other in unrelated[:CANDIDATES]}
+        scored = [Pair(self.score(*two), *two) for two in sorted(wanted)]
+        listed = [pair for pair in scored if pair.score >= LISTED_FROM]
+        return sorted(listed, key=lambda pair: -pair.score)
+
+    def _candidates(self, students: int) -> Iterator[list[int]]:
+        """A fixed number of lookups a student keeps the cost in line with the class."""
+        clues = np.concatenate([work.clues for work in self.works])
+        sizes = [len(work.clues) for work in self.works]
+        holders = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)[np.argsort(clues)]
+        ends = np.cumsum(np.bincount(clues, minlength=len(self.vocabulary)))
+        for one, work in enumerate(self.works[:students]):
+            rarest = work.clues[np.argsort(self.holders[work.clues], kind="stable")]
+            rarest = rarest[np.cumsum(self.holders[rarest]) <= LOOKUPS]
+            counts = self.holders[rarest]
+            places = np.repeat(ends[rarest] - np.cumsum(counts), counts) + np.arange(counts.sum())
+            votes = np.bincount(holders[places], np.repeat(self.weights[rarest], counts), one + 1)
+            votes[one] = 0
+            voted = np.flatnonzero(votes)
+            yield voted[np.argsort(-votes[voted], kind="stable")][: 2 * CANDIDATES].tolist()
+
+    def score(self, one: int, other: int) -> int:
+        """Either may be the source, and whatever a copy adds must not hide what it took."""
+        shares = np.sort(np.maximum(self._shares(one, other), self._shares(other, one)))
+        support = 1 - np.prod(1 - shares[:-1])
+        return round(100 * float(shares[-1] + (1 - shares[-1]) * SUPPORT * support))
+
+    def _shares(self, one: int, other: int) -> Array:
+        """By kind, how much of `one` is in `other`: of the whole, or of its closest passage."""
+        work, theirs = self.works[one], self.works[other].clues
+        self._present[theirs] = True
+        weights = self.weights[work.clues] * self._present[work.clues]
+        self._present[theirs] = False
+        found = np.bincount(work.cells, np.maximum.reduceat(weights, work.starts), len(work.total))
+        table = np.stack([found, work.total]).reshape(2, -1, len(Kind))
+        found, total = np.concatenate([table, table.sum(axis=1, keepdims=True)], axis=1)
+        shares: Array = (found / (found + AGAINST * (total - found) + HALF_AT)).max(axis=0)
+        return shares
+
+
+class Group(NamedTuple):
+    """Works linked by listed pairs."""
+
+    members: list[int]
+    links: list[Pair]  # the strongest pairs that hold it together
+
+
+def groups_of(pairs: list[Pair]) -> list[Group]:
+    """The pairs come likeliest first, and so do the groups."""
+    group_of: dict[int, Group] = {}
+    for pair in pairs:
+        two = [group_of.setdefault(work, Group([work], [])) for work in (pair.first, pair.second)]
+        smaller, larger = sorted(two, key=lambda group: len(group.members))
+        if smaller is not larger:
+            larger.members.extend(smaller.members)
+            larger.links.extend([*smaller.links, pair])
+            group_of |= dict.fromkeys(smaller.members, larger)
+    groups = {id(group): group for group in group_of.values()}.values()
+    for group in groups:
+        group.members.sort()
+        group.links.sort(key=lambda pair: -pair.score)
+    return list(groups)
