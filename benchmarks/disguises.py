@@ -137,7 +137,11 @@ def rewrite_algebra(function: ast.FunctionDef, rng: random.Random) -> None:
 
 def flip_branches(function: ast.FunctionDef, rng: random.Random) -> None:
     for node in [node for node in ast.walk(function) if isinstance(node, ast.If) and node.orelse]:
-        node.test, node.body, node.orelse = ast.UnaryOp(ast.Not(), node.test), node.orelse, node.body
+        node.test, node.body, node.orelse = (
+            ast.UnaryOp(ast.Not(), node.test),
+            node.orelse,
+            node.body,
+        )
 
 
 def move_into_helpers(function: ast.FunctionDef, rng: random.Random) -> None:

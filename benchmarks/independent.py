@@ -1,5 +1,6 @@
 """Right solutions of batchnorm, each put together by its own random choices."""
 
+# ruff: noqa: E501
 import random
 import re
 from itertools import chain

@@ -51,6 +51,16 @@ def write_support(folder: Path) -> Path:
     return folder
 
 
+def install(environment: Path, packages: tuple[str, ...]) -> None:
+    """Once, with our numpy. The environments are kept between runs."""
+    wanted, done = [*packages, f"numpy=={np.__version__}"], environment / "bin/installed"
+    if not done.exists() or done.read_text() != repr(wanted):
+        print(f"Installing {environment.name}...", file=sys.stderr)
+        subprocess.run([sys.executable, "-m", "venv", environment], check=True)
+        subprocess.run([environment / "bin/pip", "install", "-qq", *wanted], check=True)
+        done.write_text(repr(wanted))
+
+
 class Peer(ABC):
     name: str
     packages: tuple[str, ...]
@@ -65,16 +75,7 @@ class Peer(ABC):
             **dict.fromkeys(("IPYTHONDIR", "JUPYTER_DATA_DIR"), str(support / "jupyter")),
         }
         folder.mkdir(parents=True)
-        self._install()
-
-    def _install(self) -> None:
-        """Once, with our numpy. The environments are kept between runs."""
-        wanted, done = [*self.packages, f"numpy=={np.__version__}"], self.bin / "installed"
-        if not done.exists() or done.read_text() != repr(wanted):
-            print(f"Installing {self.name}...", file=sys.stderr)
-            subprocess.run([sys.executable, "-m", "venv", self.bin.parent], check=True)
-            subprocess.run([self.bin / "pip", "install", "-qq", *wanted], check=True)
-            done.write_text(repr(wanted))
+        install(self.bin.parent, self.packages)
 
     def run(self, *command: object) -> Cost:
         return measure([*command], self.folder, self.env)

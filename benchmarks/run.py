@@ -1,6 +1,6 @@
 """Measures grader beside its peers, at scale and on its other paths. Prints Markdown tables.
 
-    python benchmarks/run.py [--sections peers scale paths]
+    python benchmarks/run.py [--sections peers scale paths similar]
 
 Needs Linux, the `dev` extra and a quiet machine. Exits 1 if a figure misses its bound.
 """
@@ -16,17 +16,20 @@ from pathlib import Path
 import numpy as np
 from measure import ROOT, row, table
 from peers import PEERS
-from sections import SECTIONS
+from sections import SECTIONS as TIMED
+from similar import similar
 
 from grader.batch.local import cores
 from grader.cli.grade import positive
 
+SECTIONS = TIMED | {"similar": similar}
 SIZES = {
     "students": (200, "peers: the class"),
     "sample": (12, "peers: how many of it they grade, since they cost the same for each"),
     "small": (1000, "scale: the smaller class"),
     "large": (10_000, "scale: the larger class"),
     "path-students": (40, "paths: each class"),
+    "independent": (2000, "similar: the class in which nobody copies"),
     "repeats": (3, "turns that each of the compared runs gets"),
 }
 
@@ -38,7 +41,7 @@ def main() -> int:
     add("--peers", nargs="+", choices=PEERS, default=list(PEERS))
     for name, (default, meaning) in SIZES.items():
         add(f"--{name}", type=positive, default=default, metavar="N", help=f"{meaning} ({default})")
-    add("--real", type=Path, metavar="FOLDER", help="paths: also time this class of your own")
+    add("--real", type=Path, metavar="FOLDER", help="paths, similar: a class of your own")
     add(
         "--environments",
         type=lambda name: Path(name).resolve(),

@@ -38,6 +38,15 @@ class Settings:
         names = self.options.keys() & {known.name for known in fields(Policy)}
         return Policy(**{name: self.options[name] for name in names})
 
+    @property
+    def against(self) -> list[Path]:
+        """Work from outside the class, to compare it with."""
+        folders = [Path(name) for name in self.options.get("against", []) if name]
+        for folder in folders:
+            if not folder.exists():
+                raise GraderError(f"{folder} is missing; pass --against FOLDER, or --against ''")
+        return folders
+
 
 class Output:
     def __init__(self, folder: Path) -> None:
@@ -46,12 +55,13 @@ class Output:
         self.results, self.reports = folder / "results", folder / "reports"
         self.marks, self.grades = folder / "marks.csv", folder / "grades.csv"
         self.changes, self.index = folder / "changes.txt", folder / "index.html"
+        self.similar = (folder / "similar.csv", folder / "similar.html")
         self.settings = Settings()
 
     @contextmanager
     def locked(self) -> Iterator["Output"]:
         if not self.private.is_dir():
-            for path in (self.results, self.reports, self.grades, self.index):
+            for path in (self.results, self.reports, self.grades, self.index, *self.similar):
                 if path.exists():
                     raise GraderError(f"{path} would be overwritten; choose another --out folder")
             self.private.mkdir(0o700, parents=True, exist_ok=True)
@@ -96,6 +106,9 @@ class Output:
 
     def report(self, student: str) -> Path:
         return self.reports / f"{student}.html"
+
+    def profile(self, student: str) -> Path:
+        return self.private / "similar" / f"{student}.profile"
 
     def load(self, student: str) -> Result | None:
         """None if there is no result, or one that has to be made again."""

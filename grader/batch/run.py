@@ -21,6 +21,7 @@ from grader.batch.progress import Progress
 from grader.batch.publish import publish, read_marks, read_roster
 from grader.batch.worker import Batch, Graded, Task
 from grader.errors import GraderError
+from grader.files import write_atomically
 from grader.gradebook.grades import listed
 from grader.gradebook.marks import Marks
 from grader.intake.download import find_entries
@@ -81,13 +82,14 @@ def grade_class(
             "seed": seed_label,
             "sandbox": confinement,
         }
-        hidden = (output.folder, download)
+        hidden = (output.folder, download, *settings.against)
         batch = Batch(assignment, reference, seed, confinement, hidden, settings.policy, digests)
 
         # If no file that goes in or comes out was touched since the last run, that run stands.
         roster = Path(settings.options.get("roster") or output.private / "none")
         inputs = [stamp(download, [output.folder]), roster.exists() and stamp(roster)]
         inputs += [digest(digests, settings.options, settings.model_answers)]
+        inputs += [stamp(folder, [output.folder]) for folder in settings.against]
         last, skip = output.recall("last-run"), [output.private, download]
         if last.get("stamp") == digest(inputs, stamp(output.folder, skip)):
             return Summary(0, last["count"], notes=last["notes"])
@@ -103,8 +105,13 @@ def grade_class(
 def _grade_changed(
     download: Path, output: Output, batch: Batch, jobs: int, scheduler: str | None
 ) -> Summary:
+    from grader.batch.similar import Profiles
+
     settings, manifest = output.settings, batch.assignment.manifest
-    found = find_entries(download, manifest, skip=[output.folder, batch.reference.folder])
+    profiles = Profiles(batch.assignment)
+    outside = profiles.read_outside(settings.against, download, output.folder)
+    skip = [output.folder, batch.reference.folder, *settings.against]
+    found = find_entries(download, manifest, skip)
     students = [entry.student for entry in found.entries]
     roster = read_roster(output)
     marks = read_marks(output, manifest, roster, students).marks
@@ -137,6 +144,7 @@ def _grade_changed(
     summary.notes += listed("files that belong to nobody", found.strays)
     summary.notes += listed("older in this download, so the newer was kept", sorted(summary.older))
     summary.notes += [TAKE_OLDER] * bool(summary.older) + output.outdated_uploads()
+    summary.notes += profiles.compare(output, grades.by_student, outside)
     return summary
 
 
@@ -161,6 +169,7 @@ def _store(
         with output.changes.open("a", encoding="utf-8", errors="backslashreplace") as log:
             print(time.strftime("%Y-%m-%d %H:%M"), change, file=log)
     output.store(graded.student, graded.result, graded.report)
+    write_atomically(output.profile(graded.student), graded.profile)
     summary.failed += graded.failed
     summary.graded += not graded.failed
 

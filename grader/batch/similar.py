@@ -24,7 +24,7 @@ LARGEST_TEAM = 5  # a larger group on a roster is a section or a tutor's class
 
 
 class Profiles:
-    """A stored profile is three lines: what it was made with, from which work, and itself."""
+    """A stored profile is three lines: what it was made with, from which submission, and itself."""
 
     def __init__(self, assignment: Assignment) -> None:
         self.assignment = assignment
@@ -42,7 +42,7 @@ class Profiles:
 
     def _refresh(self, output: Output, result: Result) -> None:
         """A student kept from an earlier download may have an older profile, or none."""
-        path, work = profile_path(output, result["student"]), None
+        path, work = output.profile(result["student"]), None
         with suppress(FileNotFoundError, ValueError):
             version, origin, stored = path.read_bytes().split(b"\n")
             if origin == _origin(result):
@@ -51,14 +51,19 @@ class Profiles:
                     return
         write_atomically(path, self._encode(work or work_in_result(result), result))
 
-    def read_outside(self, output: Output, skip: list[Path]) -> dict[str, Profile]:
+    def read_outside(self, folders: list[Path], download: Path, out: Path) -> dict[str, Profile]:
         found: dict[str, Profile] = {}
-        for folder in against(output):
-            for name, work in outside_works(folder, self.assignment, skip).items():
-                found[f"{folder.parent}/{name}" if name in found else name] = self._profiler.profile(work)
+        for folder in folders:
+            if folder == download or (folder.is_file() and folder.is_relative_to(download)):
+                raise GraderError(f"--against {folder} would be graded too; keep it elsewhere")
+            for name, work in outside_works(folder, self.assignment, [download, out]).items():
+                unique = f"{folder.parent}/{name}" if name in found else name
+                found[unique] = self._profiler.profile(work)
         return found
 
-    def compare(self, output: Output, students: Collection[str], outside: Mapping[str, Profile]) -> list[str]:
+    def compare(
+        self, output: Output, students: Collection[str], outside: Mapping[str, Profile]
+    ) -> list[str]:
         """Writes similar.csv and similar.html. Returns a line for the terminal, if any."""
         people = {}
         for result in output:
@@ -69,25 +74,13 @@ class Profiles:
         def profile_of(name: str) -> Profile:
             if name in outside:
                 return outside[name]
-            return Profile.decode(profile_path(output, name).read_bytes().split(b"\n")[2])
+            return Profile.decode(output.profile(name).read_bytes().split(b"\n")[2])
 
         title = self.assignment.manifest.title
         found = compare(list(people), list(outside), profile_of, _teams(output, people), title)
-        write_atomically(output.folder / "similar.csv", found.csv)
-        write_atomically(output.folder / "similar.html", found.html)
+        for path, content in zip(output.similar, (found.csv, found.html), strict=True):
+            write_atomically(path, content)
         return [f"Pairs of similar work: {found.pairs}. See similar.html."] if found.pairs else []
-
-
-def profile_path(output: Output, student: str) -> Path:
-    return output.private / "similar" / f"{student}.profile"
-
-
-def against(output: Output) -> list[Path]:
-    folders = [Path(name) for name in output.settings.options.get("against", []) if name]
-    for folder in folders:
-        if not folder.exists():
-            raise GraderError(f"{folder} is missing; pass --against FOLDER, or --against ''")
-    return folders
 
 
 def _origin(result: Result) -> bytes:

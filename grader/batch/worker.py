@@ -54,6 +54,7 @@ class Graded(NamedTuple):
     failed: bool
     result: bytes
     report: bytes
+    profile: bytes = b""  # for the search for similar work
 
 
 def read(batch: Batch, task: Task) -> Task | Graded | None:
@@ -78,6 +79,9 @@ class Worker:
     """Grades one submission at a time, and starts its pipeline when the first needs it."""
 
     def __init__(self, batch: Batch) -> None:
+        from grader.batch.similar import Profiles
+
+        self.profiles = Profiles(batch.assignment)
         self.batch, self.stack = batch, ExitStack()
         self.pipeline: Pipeline | None = None
 
@@ -89,7 +93,9 @@ class Worker:
         assert isinstance(task.source, Submission)
         self.pipeline = self.pipeline or self._start()
         try:
-            return _finish(batch, task, self.pipeline.grade(task.source), _digests(batch, task))
+            result = self.pipeline.grade(task.source)
+            graded = _finish(batch, task, result, _digests(batch, task))
+            return graded._replace(profile=self.profiles.make(task.source, result))
         except Exception as error:
             self.close()  # it may be what broke
             return failure(batch, task, _cause(error))

@@ -16,6 +16,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--seed", metavar="N", type=natural, help="replaces the secret seed that DIR keeps")
     add("--no-sandbox", action="store_true", help="let student code run with all your rights")
     add("--scheduler", metavar="ADDRESS", help="grade on this Dask cluster")
+    add(
+        "--against",
+        metavar="FOLDER",
+        action="append",
+        type=lambda name: name and str(Path(name).resolve()),
+        help="earlier terms or public solutions to compare with, never run; "
+        "may be repeated, and is remembered ('' forgets it)",
+    )
     add_course_options(parser)
 
 
@@ -44,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
         seed=args.seed,
         confinement="none" if args.no_sandbox else "landlock",
         scheduler=args.scheduler,
-        options=course_options(args),
+        options=course_options(args) | ({"against": args.against} if args.against else {}),
     )
     print(f"{summary}\nOpen {args.out / 'index.html'}")
     return 1 if summary.failed else 0

@@ -1,5 +1,6 @@
 """What two works share, in words and as marked text."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
@@ -7,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from grader.similar.clues import Kind, Piece, Profile
-from grader.similar.pairs import Index
+from grader.similar.pairs import Array, Index
 from grader.similar.work import Passage
 
 CONTEXT = 2  # unmarked lines shown around a marked one
+WORTH_SAYING = (0.25, 0.05, 0.1, 0.1, 0.05)  # the least share, by kind
 Line = list[tuple[str, bool]]  # runs of text, and whether each is marked
 
 
@@ -18,11 +20,11 @@ class Side(NamedTuple):
     """One work of a pair, with its pieces that hold a rare clue which the other has too."""
 
     profile: Profile
-    pieces: list[Piece]
-    others: list[int]  # for each piece, how few other works share it with the two
+    others: dict[Piece, int]  # how few other works share each piece with the two
 
     def text(self, piece: Piece) -> str:
-        return self.profile.work.passages[piece.passage].text[piece.start : piece.end]
+        text = self.profile.work.passages[piece.passage].text
+        return " ".join(text[piece.start : piece.end].split())
 
 
 def side_of(profile: Profile, other: Profile, index: Index) -> Side:
@@ -31,41 +33,41 @@ def side_of(profile: Profile, other: Profile, index: Index) -> Side:
     rarest_first = np.argsort(index.holders[places[shared]], kind="stable")
     owners, first = np.unique(profile.owners[shared][rarest_first], return_index=True)
     others = index.holders[places[shared]][rarest_first][first] - 2
-    return Side(profile, [Piece(*row) for row in profile.pieces[owners].tolist()], others.tolist())
+    pieces = [Piece(*row) for row in profile.pieces[owners].tolist()]
+    return Side(profile, dict(zip(pieces, others.tolist(), strict=True)))
 
 
-def in_words(side: Side) -> list[str]:
-    """A phrase for each kind of evidence, with its rarest example."""
-    found: dict[int, dict[str, tuple[int, Piece]]] = {kind: {} for kind in Kind}
-    for others, piece in sorted(zip(side.others, side.pieces, strict=True)):
-        found[piece.kind].setdefault(" ".join(side.text(piece).split()), (others, piece))
+def in_words(side: Side, shares: Array) -> list[str]:
+    """A phrase for each kind of evidence, the strongest first."""
+    kinds = [kind for kind in Kind if shares[kind] >= WORTH_SAYING[kind]]
+    return [_phrase(side, kind) for kind in sorted(kinds, key=lambda kind: -shares[kind])]
 
-    def places(kind: Kind) -> str:
-        indexes = sorted({piece.passage for _, piece in found[kind].values()})
-        return ", ".join(side.profile.work.passages[index].name for index in indexes)
 
-    def example(kind: Kind) -> str:
-        text = max(found[kind], key=lambda text: (-found[kind][text][0], len(text)))
-        return f"“{text[:120]}”"
-
-    phrases = []
-    for text in found[Kind.MISTAKE]:
-        for title, line in side.profile.work.mistakes:
-            if " ".join(line.split()) in text:
-                phrases.append(f"the same uncommon mistake ({title}) on a like line: “{text[:120]}”")
-    if code := found[Kind.CODE]:
-        alone = sum(others == 0 for others, _ in code.values())
-        phrases.append(
-            f"uncommon statements: {len(code)} alike, {alone} of them in nobody else's work "
-            f"({places(Kind.CODE)})"
-        )
-    if found[Kind.COMMENT]:
-        phrases.append(f"the same words in comments, such as {example(Kind.COMMENT)}")
-    if found[Kind.ANSWER]:
-        phrases.append(f"the same words in {places(Kind.ANSWER)}, such as {example(Kind.ANSWER)}")
-    if len(names := list(found[Kind.NAME])) > 2:
-        phrases.append(f"{len(names)} uncommon names, such as {', '.join(names[:3])}")
-    return phrases
+def _phrase(side: Side, kind: Kind) -> str:
+    pieces = [piece for piece in side.others if piece.kind == kind]
+    pieces.sort(key=lambda piece: (side.others[piece], piece.start - piece.end))
+    others = {side.text(piece): side.others[piece] for piece in reversed(pieces)}
+    texts = list(dict.fromkeys(map(side.text, pieces)))  # the rarest first, then the longest
+    example = f"“{texts[0][:120]}”"
+    busiest = Counter(piece.passage for piece in pieces).most_common(3)
+    places = ", ".join(side.profile.work.passages[index].name for index, _ in busiest)
+    match kind:
+        case Kind.CODE:
+            alone = list(others.values()).count(0)
+            return (
+                f"{len(texts)} uncommon statements are alike, {alone} of them found in "
+                f"nobody else's work, most in {places}"
+            )
+        case Kind.NAME:
+            return f"{len(texts)} uncommon names, such as {', '.join(texts[:3])}"
+        case Kind.COMMENT:
+            return f"the same words in comments, such as {example}"
+        case Kind.ANSWER:
+            return f"the same words in {places}, such as {example}"
+        case Kind.MISTAKE:
+            mistakes = side.profile.work.mistakes
+            titles = [title for title, line in mistakes if " ".join(line.split()) in texts[0]]
+            return f"the same uncommon mistake ({titles[0]}) at {example}"
 
 
 class Excerpt(NamedTuple):
@@ -87,7 +89,7 @@ def side_by_side(left: Side, right: Side) -> Iterator[list[Excerpt | None]]:
 def _excerpt(side: Side, index: int) -> Excerpt | None:
     passage = side.profile.work.passages[index]
     marked = np.zeros(len(passage.text), bool)
-    for piece in side.pieces:
+    for piece in side.others:
         if piece.passage == index:
             marked[piece.start : piece.end] = True
     if not marked.any():

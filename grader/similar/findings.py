@@ -48,7 +48,7 @@ def compare(
         score, first, second = pair
         if pair in links or min(listed[first], listed[second]) < ROWS_EACH:
             listed.update([first, second])
-            evidence[pair] = in_words(side(first, second))
+            evidence[pair] = in_words(side(first, second), index.shares(first, second))
             ring = [f"part of a group of {sizes[first]}"] if sizes[first] > 2 else []
             rows.append([names[first], names[second], score, "; ".join(evidence[pair] + ring)])
 

@@ -16,7 +16,7 @@ CANDIDATES = 10  # works that each is scored against
 LOOKUPS = 20_000  # holders of a work's rarest clues, among which its candidates are sought
 # By kind: how many of the rarest pieces must match for a score of 50, and how much an unmatched
 # piece counts against that. People copy one comment and write the others, but not so with code.
-HALF_AT = np.array([12.0, 60.0, 5.0, 8.0, 3.0])
+HALF_AT = np.array([12.0, 60.0, 4.0, 8.0, 3.0])
 AGAINST = np.array([1.0, 1.0, 0.3, 0.7, 0.0])
 SUPPORT = 0.5  # what other kinds of evidence add to the strongest
 
@@ -91,10 +91,13 @@ class Index:
             yield voted[np.argsort(-votes[voted], kind="stable")][: 2 * CANDIDATES].tolist()
 
     def score(self, one: int, other: int) -> int:
-        """Either may be the source, and whatever a copy adds must not hide what it took."""
-        shares = np.sort(np.maximum(self._shares(one, other), self._shares(other, one)))
+        shares = np.sort(self.shares(one, other))
         support = 1 - np.prod(1 - shares[:-1])
         return round(100 * float(shares[-1] + (1 - shares[-1]) * SUPPORT * support))
+
+    def shares(self, one: int, other: int) -> Array:
+        """Either may be the source, and whatever a copy adds must not hide what it took."""
+        return np.maximum(self._shares(one, other), self._shares(other, one))
 
     def _shares(self, one: int, other: int) -> Array:
         """By kind, how much of `one` is in `other`: of the whole, or of its closest passage."""

@@ -40,7 +40,7 @@ def statements(text: str, given: Collection[str]) -> list[Statement]:
     """`given` are the starter's names: any other name is the student's choice, and is ignored."""
     reader = _Reader(given)
     with warnings.catch_warnings(action="ignore"):
-        for reader.offset, tree in _trees(text):
+        for reader.offset, tree in _trees(text.replace("\r", " ")):
             try:
                 reader.block(tree.body)
             except RecursionError:

@@ -11,10 +11,11 @@ from grader.errors import GraderError
 from grader.intake.download import find_entries
 from grader.intake.read import read_entry, read_path
 from grader.model.result import Result
-from grader.model.submission import Submission
+from grader.model.submission import Submission, as_submission
 
 MAX_CODE = 60_000  # characters of one submission; the rest is not compared
 MAX_ANSWER = 10_000
+MAX_FILE = 1_000_000
 NAME = re.compile(r"[^\W\d]\w*")
 PROSE = re.compile(
     r"(?P<comments>#.*(?:\n[ \t]*#.*)*+)"
@@ -95,8 +96,9 @@ def outside_works(folder: Path, assignment: Assignment, skip: list[Path]) -> dic
     except GraderError:
         entries = []
     works = {entry.student: work_of(read_entry(entry, assignment), assignment) for entry in entries}
-    for file in sorted(folder.glob("*.py")):
-        works[file.name] = work_of(read_path(file, assignment), assignment)
+    for file in filter(Path.is_file, sorted(folder.glob("*.py"))):
+        with file.open(encoding="utf-8-sig", errors="replace") as text:
+            works[file.name] = work_of(as_submission({file.name: text.read(MAX_FILE)}), assignment)
     works = {f"{folder.name}/{name}": work for name, work in works.items() if work.passages}
     works = works or {f"{folder.name}/": work_of(read_path(folder, assignment), assignment)}
     if not any(work.passages for work in works.values()):
