@@ -97,7 +97,7 @@ def test_plain_folder_takes_folders_zips_and_notebooks_but_not_the_staffs_folder
     assert list(found) == ["ana", "bo", "cy"]
     assert (graded(found["ana"]), graded(found["bo"])) == (work("ana"), work("bo"))
     assert found["ana"].folder is None  # the sandbox may read this folder
-    assert download.strays == ["list.csv: not a folder, zip or notebook"]
+    assert download.strays == ["list.csv: not a folder, archive or notebook"]
 
 
 def test_a_class_of_one_keeps_its_name(tmp_path):
@@ -136,7 +136,7 @@ def test_canvas_oddities(tmp_path):
         "leebo_77": "bo",
         "anon_aB3xZ": "anon",
     }
-    assert "Of 2 attempts the latest counts: layers-1.py." in found["vossmira_311"].notes
+    assert "Graded layers-1.py, not layers.py." in found["vossmira_311"].notes
     assert found["vossmira_311"].late
     assert found["anon_aB3xZ"].late
     assert "text.html" in found["ngcy_9"].problem
@@ -173,7 +173,7 @@ def test_gradescope_groups_attempts_and_gaps(tmp_path):
     assert found[MIRA.email].notes[0].startswith("Of 2 attempts the latest counts")
     group = found[f"{pair.email}+{ZOE.email}"]
     assert [person["sis_id"] for person in group.people] == ["000007", "000042"]
-    assert group.attention == [f"{ZOE.email} is also named in another submission."]
+    assert group.held[0].startswith(f"{ZOE.email} is also named in another submission.")
     assert "is not in the download" in found["cyng@example.edu"].problem
     assert [stray.split(":")[0] for stray in download.strays] == ["submission_1"]
 
@@ -213,7 +213,7 @@ def test_students_never_share_a_name(tmp_path_factory, names):
 def test_a_folder_and_a_zip_of_one_name_stay_apart(tmp_path):
     _, found = read_all(write(tmp_path, under("bo", work("a")) | {"bo.zip": zipped(work("b"))}))
     assert sorted(graded(s)[LAYERS] for s in found.values()) == ["who = 'a'\n", "who = 'b'\n"]
-    assert all("also named bo" in s.attention[0] for s in found.values())
+    assert all("also named bo" in s.held[0] for s in found.values())
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="forks")

@@ -80,7 +80,7 @@ def test_own_modules_come_along(read):
 def test_trees_are_not_mixed(read):
     submission = read(under("a1", OTHER) | under("a2", {LAYERS: "mine"} | BESIDE))
     assert texts(submission) == {LAYERS: "mine"}
-    assert submission.notes == ["Graded a2/cs231n/layers.py, not a1/cs231n/layers.py."]
+    assert submission.notes[0] == "Graded a2/cs231n/layers.py, not a1/cs231n/layers.py."
 
 
 @pytest.mark.parametrize(
@@ -103,7 +103,7 @@ def test_checking_never_falls_back_on_a_zip_packed_earlier(tmp_path):
 
 
 def test_no_code_is_a_problem_that_says_what_came(read):
-    assert read({"work.rar": "x"}).problem.endswith("handed in: work.rar")
+    assert read({"work.pdf": "x"}).problem.endswith("handed in: work.pdf")
 
 
 @pytest.mark.parametrize(
@@ -126,14 +126,20 @@ def test_source_as_editors_save_it(tmp_path, data):
 
 
 def test_an_empty_upload_is_pointed_out(read):
-    assert read(WORK | {NET: ""}).attention == [f"{NET} is empty."]
+    assert read(WORK | {NET: ""}).held[0].startswith(f"{NET} is empty.")
+
+
+def test_a_module_that_is_imported_and_left_out_holds_the_grade(read):
+    huge = {"cs231n/table.py": "#" * (listing.MAX_SOURCE + 1), LAYERS: "from . import table"}
+    assert "table.py is larger than the limit" in read(WORK | huge).held[0]
 
 
 def test_only_a_graded_file_can_be_too_large(read):
     huge = "#" * (listing.MAX_SOURCE + 1)
     submission = read(WORK | {"cs231n/table.py": huge})
     assert texts(submission) == WORK
-    assert "table.py is larger than the limit of 1 MB" in submission.notes[0]
+    assert "table.py is larger than the limit of 1 MB" in submission.notes[-1]
+    assert submission.held == []
     assert "layers.py is larger than the limit" in read(WORK | {LAYERS: huge}).problem
 
 
@@ -174,8 +180,8 @@ def nested(depth):
     [
         (b"", "damaged or is not a zip"),
         (zipped({"in.zip": bytes(11 * 2**20)}), "over 100 times its size"),
-        (nested(5), "nested 3 deep"),
-        (zipped({f"{n}.zip": zipped({}) for n in range(101)}), "limit is 100 zips"),
+        (nested(5), "nested 4 deep"),
+        (zipped({f"{n}.zip": zipped({}) for n in range(101)}), "limit is 100 archives"),
         (zipped(under("a/" * 5000 + "a", WORK)), "nested deeper than the limit"),
         (zipped(WORK, zipfile.ZIP_BZIP2), "unusual method"),
         (zipped(WORK).replace(b"\x14\x00\x00\x00\x08", b"\x14\x00\x01\x00\x08"), "password"),

@@ -127,7 +127,7 @@ def test_a_damaged_notebook_matters_only_if_the_work_may_be_in_it(read, damaged)
     assert NOTEBOOK in read(files=ASSIGNMENT.starter | {NOTEBOOK: damaged}).problem
     submission = read(files=SOLVED | {NOTEBOOK: damaged})
     assert (texts(submission), submission.answers) == (SOLVED, {})
-    assert NOTEBOOK in submission.attention[0]
+    assert NOTEBOOK in submission.held[0]
     assert read(files=SOLVED | {NOTEBOOK: damaged}, answers=False).notes == []
 
 

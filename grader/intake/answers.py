@@ -1,18 +1,19 @@
-"""Takes the written answers out of a notebook's cells."""
+"""Takes the written answers out of a notebook: what the student added near each question."""
 
 import re
+from dataclasses import dataclass
 from functools import lru_cache
-from itertools import takewhile
 from pathlib import Path
 
 from grader.assignment.public import Assignment
 from grader.intake.cells import Cell, parse_cells
 
 MAX_ANSWER = 20_000  # characters
+TELLING = 20  # characters: a line so long is not written again by chance
 # Marked up or first in its cell, so that a sentence about another question is not a heading.
 _QUESTION = re.compile(
     r"(?:\A\s{0,20}|^ {0,3}(?:[#*_]|<\w{1,6}>)[#*_ \t]{0,9})inline\s?question\s?#?(\d{1,3})\b"
-    r"[:\uff1a.*_]{0,4}",
+    r"[:\uff1a.*_]{0,4}(?:</\w{1,6}>)?",
     re.I | re.M,
 )
 _ANSWER = re.compile(
@@ -20,36 +21,82 @@ _ANSWER = re.compile(
     re.I | re.M,
 )
 _PLACEHOLDER = re.compile(r"[*_]{0,2}\\?\[ ?fill this in ?\\?\][*_]{0,2}|(?-i:FILL THIS IN)", re.I)
-_SECTION = re.compile(r"\s*#{1,6}\s")
+_SECTION = re.compile(r"\s*#{1,2}\s")
 _COMMENTS = re.compile(r"#[^\n]*|\"\"\".*?\"\"\"|'''.*?'''", re.S)
 _IMAGE = re.compile(r"data:image/[\w+]{1,20};base64,[\w+/=]+")
 
 
+@dataclass(frozen=True)
+class Handout:
+    """The notebook as students got it, line by line."""
+
+    wording: dict[int, list[str]]  # by question: its lines above `Answer:`
+    hints: set[str]  # below `Answer:`
+    elsewhere: set[str]  # in all other cells
+
+    def gave(self, cell: Cell) -> bool:
+        """Whether this is one of those other cells, edited or not."""
+        lines = _lines(cell.text)
+        given = [line for line in lines if line in self.elsewhere]
+        return any(len(line) >= TELLING for line in given) or 0 < len(given) == len(lines)
+
+    def is_behind(self, cells: list[Cell]) -> bool:
+        lines = {line for cell in cells for line in _lines(cell.text)}
+        asked = {line for lines in self.wording.values() for line in lines if len(line) >= TELLING}
+        return bool(lines & asked) or 2 * len(lines & self.elsewhere) > len(self.elsewhere)
+
+
+def is_handout(cells: list[Cell], assignment: Assignment) -> bool:
+    """Whether the notebook began as this assignment's, under whatever name."""
+    return _handout_of(assignment).is_behind(cells)
+
+
 def find_answers(cells: list[Cell], assignment: Assignment) -> dict[str, str]:
     """By question id. A question that appears twice keeps every different answer."""
-    handout = _openings(assignment.folder / "starter" / (assignment.manifest.notebook or ""))
+    handout = _handout_of(assignment)
+    comparable = handout.is_behind(cells)
+    cells = _with_headings(cells, handout)
+    asking = [index for index, cell in enumerate(cells) if _asks(cell)]
     found: dict[int, dict[str, None]] = {}
-    for index, cell in enumerate(cells):
-        if not _asks(cell):
-            continue
-        _, *pieces = _QUESTION.split(cell.text)
+    for turn, index in enumerate(asking):
+        since = cells[asking[turn - 1] + 1 if turn else 0 : index]
+        until = cells[index + 1 : asking[turn + 1] if turn + 1 < len(asking) else None]
+        opening, *pieces = _QUESTION.split(cells[index].text)
         for at in range(0, len(pieces), 2):
-            after = cells[index + 1 : index + 21] if at + 2 == len(pieces) else []
-            own = takewhile(lambda cell: cell.text.strip()[:60] not in handout, after)
-            found.setdefault(int(pieces[at]), {})[_answer(pieces[at + 1], list(own))] = None
+            number, text = int(pieces[at]), pieces[at + 1]
+            following = until if at + 2 == len(pieces) else []
+            if comparable:
+                before = "" if at else _added_before(since, opening, handout)
+                answer = _added(before, text, following, handout, handout.wording.get(number, []))
+            else:
+                answer = _in_other_wording(text, following, handout)
+            found.setdefault(number, {})[answer] = None
     return {
-        question.id: _shortened("\n\n".join(filter(None, found[question.number])))
+        question.id: _shortened(_joined(*found[question.number]))
         for question in assignment.manifest.questions
         if question.number in found
     }
 
 
+def _handout_of(assignment: Assignment) -> Handout:
+    return _read_handout(assignment.folder / "starter" / (assignment.manifest.notebook or ""))
+
+
 @lru_cache(maxsize=4)
-def _openings(handout: Path) -> set[str]:
-    """How the handout's own cells begin: its prose after a question is nobody's answer."""
-    cells = parse_cells(handout.read_bytes()) if handout.is_file() else []
-    texts = (cell.text.strip() for cell in cells)
-    return {t[:60] for t in texts if t and not _ANSWER.match(t) and not _PLACEHOLDER.search(t)}
+def _read_handout(path: Path) -> Handout:
+    handout = Handout({}, set(), set())
+    cells = parse_cells(path.read_bytes()) if path.is_file() else []
+    for cell in cells:
+        opening, *pieces = _QUESTION.split(cell.text) if _asks(cell) else [cell.text]
+        if pieces or not (_ANSWER.match(opening) or _PLACEHOLDER.search(opening)):
+            handout.elsewhere.update(_lines(opening))
+        else:  # the cell for the answer, after the question's own
+            handout.hints.update(_lines(_cleaned(_split(opening)[1])))
+        for number, text in zip(pieces[::2], pieces[1::2], strict=True):
+            above, below = _split(text)
+            handout.wording[int(number)] = _lines(_cleaned(above))
+            handout.hints.update(_lines(_cleaned(below)))
+    return handout
 
 
 def _asks(cell: Cell) -> bool:
@@ -58,25 +105,86 @@ def _asks(cell: Cell) -> bool:
     return "inline" in cell.text.lower() and bool(_QUESTION.search(cell.text))
 
 
-def _answer(text: str, following: list[Cell]) -> str:
-    """An answer runs on through text cells, up to the next heading or code."""
-    for cell in following:
-        if _asks(cell):
-            break
-        if cell.is_code and not _ANSWER.match(cell.text):
-            if _after_marker(text) or _COMMENTS.sub("", cell.text).strip():
+def _with_headings(cells: list[Cell], handout: Handout) -> list[Cell]:
+    """Puts back a heading that was deleted, where the question's wording is still there."""
+    present = {int(n) for cell in filter(_asks, cells) for n in _QUESTION.findall(cell.text)}
+    cells = list(cells)
+    for number in handout.wording.keys() - present:
+        telling = {line for line in handout.wording[number] if len(line) >= TELLING}
+        for index, cell in enumerate(cells):
+            if telling.intersection(_lines(cell.text)) and not _asks(cell):
+                cells[index] = cell._replace(text=f"## Inline Question {number}\n{cell.text}")
                 break
-        elif _SECTION.match(cell.text) and not _ANSWER.match(cell.text.lstrip()):
+    return cells
+
+
+def _added_before(since: list[Cell], opening: str, handout: Handout) -> str:
+    """Text between the handout's last cell and the heading."""
+    given = [index for index, cell in enumerate(since) if handout.gave(cell)]
+    # With no cell of the handout in between, they follow the question before.
+    own = [cell.text for cell in since[given[-1] + 1 :] if not cell.is_code] if given else []
+    return _joined(*own, _without(opening, handout.elsewhere))
+
+
+def _added(
+    before: str, text: str, following: list[Cell], handout: Handout, wording: list[str]
+) -> str:
+    """Up to and into the handout's next cell. Code counts only where there is no prose."""
+    code = []
+    for cell in following:
+        own = _without(cell.text, handout.elsewhere) if handout.gave(cell) else cell.text
+        if not cell.is_code or _is_prose(own):
+            text += "\n\n" + own
+        elif own == cell.text:
+            code.append(f"```\n{own}\n```")
+        if handout.gave(cell):
+            break
+    above, below = _split(text)
+    prose = (before, _without(above, set(wording)), _without(_cleaned(below), handout.hints))
+    if answer := _joined(*map(_cleaned, prose)) or _joined(*code):
+        return answer
+    # The answer to a question with choices can be to delete the wrong ones.
+    kept = _lines(_cleaned(above))
+    return _cleaned(above) if len(kept) < len(wording) else ""
+
+
+def _in_other_wording(text: str, following: list[Cell], handout: Handout) -> str:
+    """With no handout to compare with, an answer runs up to the next section or code."""
+    for cell in following:
+        ends = not _is_prose(cell.text) if cell.is_code else _SECTION.match(cell.text)
+        if handout.gave(cell) or (ends and not _ANSWER.match(cell.text.lstrip())):
             break
         text += "\n\n" + cell.text
-    return _after_marker(text)
+    above, below = map(_cleaned, _split(text))
+    only_asks = above.endswith("?") and "\n\n" not in above
+    return below or ("" if only_asks else above)
 
 
-def _after_marker(text: str) -> str:
-    """With no `Answer:` left, the question is kept too: better than losing the answer."""
-    marks = list(_ANSWER.finditer(text))
-    if marks:
-        text = text[marks[0].end() :]
+def _is_prose(code: str) -> bool:
+    return bool(_ANSWER.match(code)) or not _COMMENTS.sub("", code).strip()
+
+
+def _split(text: str) -> tuple[str, str]:
+    """What stands above `Answer:`, and what below."""
+    mark = _ANSWER.search(text)
+    return (text[: mark.start()], text[mark.end() :]) if mark else (text, "")
+
+
+def _lines(text: str) -> list[str]:
+    return [" ".join(line.split()) for line in text.split("\n") if line.strip()]
+
+
+def _without(text: str, given: set[str]) -> str:
+    lines = [line for line in text.split("\n") if " ".join(line.split()) not in given]
+    return "\n".join(lines)
+
+
+def _joined(*texts: str) -> str:
+    return "\n\n".join(text.strip() for text in texts if text.strip())
+
+
+def _cleaned(text: str) -> str:
+    """Less the placeholder and what is left of it."""
     text = _PLACEHOLDER.sub("", text).strip().removeprefix("\\\n").strip()
     if again := _ANSWER.match(text):
         text = text[again.end() :].strip()

@@ -1,19 +1,24 @@
 """A notebook's cells, whatever its version or the state of its metadata."""
 
 import json
+import re
 from typing import NamedTuple
 
 from grader.intake.listing import File
-from grader.intake.storage import MB, Unreadable, printable, reading
+from grader.intake.storage import MB, Unreadable, encodable, reading
 
 MAX_NOTEBOOK = 50 * MB
 MAX_CELLS = 10_000
+MAX_VALUES = 2_000_000  # parsed, each takes up to about 70 bytes, however few it has in the file
+# JSON has no line that starts like these, since its strings hold no line ends.
+_CONFLICT = re.compile(rb"^(<{7}|\|{7}|={7}|>{7}).*\n?", re.M)
 
 
 class Cell(NamedTuple):
     number: int  # from 1, counting every kind of cell
     is_code: bool
     text: str
+    rival: bool = False  # from the second side of a merge conflict
 
 
 def read_cells(file: File) -> list[Cell]:
@@ -23,6 +28,30 @@ def read_cells(file: File) -> list[Cell]:
 
 
 def parse_cells(data: bytes) -> list[Cell]:
+    """Of a notebook that git left in conflict: all of one side's, then all of the other's."""
+    if sum(map(data.count, (b"{", b"[", b","))) > MAX_VALUES:
+        raise Unreadable(f"holds more than the limit of {MAX_VALUES:,} values; clear its outputs")
+    if b"<<<<<<<" not in data or not (conflict := _CONFLICT.search(data)):
+        return _parse(data)
+    try:
+        ours, theirs = _parse(_side(data, b"<")), _parse(_side(data, b"="))
+    except Unreadable:
+        line = data.count(b"\n", 0, conflict.start()) + 1
+        raise Unreadable(f"has an unresolved merge conflict at line {line}") from None
+    return ours + [cell._replace(rival=True) for cell in theirs]
+
+
+def _side(data: bytes, wanted: bytes) -> bytes:
+    """The text outside conflicts, and inside them what follows the wanted marker."""
+    kept, start, keeping = bytearray(), 0, True
+    for marker in _CONFLICT.finditer(data):
+        if keeping:
+            kept += data[start : marker.start()]
+        start, keeping = marker.end(), marker[1][:1] in (wanted, b">")
+    return bytes(kept + data[start:])
+
+
+def _parse(data: bytes) -> list[Cell]:
     try:
         notebook = json.loads(data)
     except ValueError as error:
@@ -38,7 +67,7 @@ def parse_cells(data: bytes) -> list[Cell]:
         raise Unreadable(f"has more than the limit of {MAX_CELLS:,} cells")
     cells = []
     for number, cell in enumerate(notebook["cells"], 1):
-        text = printable("".join(cell.get("source") or ""))
+        text = encodable("".join(cell.get("source") or ""))
         text = text.replace("\r\n", "\n").replace("\r", "\n")
         cells.append(Cell(number, cell.get("cell_type") == "code", text))
     return cells

@@ -6,25 +6,19 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from grader.errors import GraderError
-from grader.intake import layouts
+from grader.intake.archives import is_archive
 from grader.intake.entry import Entry, class_folder
+from grader.intake.layouts import LAYOUTS, nbgrader, plain
 from grader.intake.storage import Node, OnDisk, Route, Unreadable, is_clutter, printable, reading
 from grader.model.manifest import Manifest
 
 __all__ = ["Download", "Entry", "find_entries"]
 
 MAX_WRAPPERS = 10
-_LAYOUTS = {
-    "a Gradescope export": layouts.gradescope,
-    "a Moodle download": layouts.moodle,
-    "a Canvas download": layouts.canvas,
-}
-_NBGRADER_COURSE = {"submitted", "source", "release", "autograded", "feedback"}
 # `~` is kept for the mark that sets a changed name apart from every unchanged one.
 _UNSAFE = re.compile(
     r'[\x00-\x1f\x7f-\x9f<>:"/\\|?*~\ud800-\udfff\u202a-\u202e]|^[. ]|[. ]\Z'
@@ -37,10 +31,16 @@ class Download:
     layout: str  # in words, for the TA
     entries: list[Entry]  # sorted by student
     strays: list[str]  # files that belong to nobody, with why
+    subfolders: list[str] = field(default_factory=list)  # if each is another assignment's
 
 
-def find_entries(path: Path, manifest: Manifest, skip: Collection[Path] = ()) -> Download:
-    """Reads names only, and Gradescope's metadata. `skip`: the staff's folders, if inside."""
+def find_entries(
+    path: Path, manifest: Manifest, skip: Collection[Path] = (), subfolder: str = ""
+) -> Download:
+    """Reads names only, and Gradescope's metadata. `skip`: the staff's folders, if inside.
+
+    With `subfolder`, only that folder of each student's counts, and who has none is left out.
+    """
     if not path.exists():
         raise GraderError(f"{path} does not exist")
     skipped = tuple(os.path.realpath(folder) for folder in skip)
@@ -49,44 +49,58 @@ def find_entries(path: Path, manifest: Manifest, skip: Collection[Path] = ()) ->
     if not download.entries:
         raise GraderError(
             f"{path} holds no submissions. Pass the download from Canvas, Moodle or Gradescope, "
-            "or a folder with one subfolder, zip or notebook a student."
+            "or a folder with one subfolder, archive or notebook a student."
             + "".join(f"\n  {stray}" for stray in download.strays[:5])
         )
     _name_safely(download.entries)
+    if subfolder:
+        download.entries = _narrowed(download.entries, subfolder)
     download.entries.sort(key=lambda entry: entry.student)
     return download
+
+
+def _narrowed(entries: list[Entry], subfolder: str) -> list[Entry]:
+    folder = class_folder(entries[0].download, entries[0].route).children()
+    kept = []
+    for entry in entries:
+        items = [folder[item] for item in entry.items if item in folder]
+        if any(subfolder in _folders_in(item) for item in items):
+            kept.append(replace(entry, subfolder=subfolder))
+    if not kept:
+        raise GraderError(f"no student has a folder {subfolder!r}; check --subfolder")
+    return kept
 
 
 def _recognise(path: str, manifest: Manifest, skip: tuple[str, ...]) -> Download:
     """Looks through wrapper folders and zips for a known layout; otherwise it is a plain one."""
     route: Route = ()
     folder = _visible(class_folder(path, route), skip)
-    plain, in_zip = (path, route, folder), not os.path.isdir(path)
+    outermost, in_zip = (path, route, folder), not os.path.isdir(path)
     for _ in range(MAX_WRAPPERS):
-        if download := _known_layout(folder, (path, *route)[-1], manifest):
+        if download := _known_layout(folder, Path((path, *route)[-1]).name):
             return _located(download, path, route, skip)
-        folders = {name for name, node in folder.items() if node.is_folder}
-        inner = [name for name in folder if _could_be_work(name, folder[name])]
-        if "submitted" in folders and folders <= _NBGRADER_COURSE:
-            inner = ["submitted"]
+        inner = nbgrader.inside_course(folder) or [
+            name for name, node in folder.items() if plain.could_be_work(name, node)
+        ]
         if len(inner) != 1:
             break
         node, route = folder[inner[0]], (*route, inner[0])
-        if not node.is_folder and not (node.is_file and inner[0].lower().endswith(".zip")):
+        if not node.is_folder and not (node.is_file and is_archive(inner[0])):
             break
         if isinstance(node, OnDisk) and node.is_file:
             path, route = node.path, ()
         try:
-            with reading(inner[0]):
+            with reading(printable(inner[0])):
                 folder = _visible(class_folder(path, route), skip)
         except Unreadable:
             break  # a class of one, whose result will name the cause
         # Zipping a folder wraps it in its own name, but a lone folder on disk is a student.
-        in_zip = in_zip and node.is_folder and not _handout_files(folder, manifest)
+        in_zip = in_zip and node.is_folder and not plain.handout_files(folder, manifest)
         if in_zip:
-            plain = (path, route, folder)
-    path, route, folder = plain
-    return _located(_plain(folder, manifest), path, route, skip)
+            outermost = (path, route, folder)
+    path, route, folder = outermost
+    download = Download("a plain folder", *plain.entries_and_strays(folder, manifest))
+    return _located(download, path, route, skip)
 
 
 def _located(download: Download, path: str, route: Route, skip: tuple[str, ...]) -> Download:
@@ -106,54 +120,29 @@ def _visible(folder: Node, skip: tuple[str, ...]) -> dict[str, Node]:
     return {name: node for name, node in children if not is_clutter(name) and not staff_only(node)}
 
 
-def _could_be_work(name: str, node: Node) -> bool:
-    return not node.is_file or name.lower().endswith((".zip", ".ipynb"))
-
-
-def _known_layout(folder: dict[str, Node], name: str, manifest: Manifest) -> Download | None:
-    for layout, read in _LAYOUTS.items():
-        entries = read(folder)
+def _known_layout(folder: dict[str, Node], name: str) -> Download | None:
+    for layout in LAYOUTS:
+        if not (entries := layout.entries(folder, name)):
+            continue
         claimed = {item for entry in entries for item in entry.items}
-        rest = [item for item in folder if item not in claimed] if entries else []
-        rest = [item for item in rest if item != layouts.GRADESCOPE_METADATA]
-        certain = read is not layouts.canvas  # whose names a plain folder can match by chance
-        if entries and (certain or len(claimed) >= sum(_could_be_work(i, folder[i]) for i in rest)):
-            why = f"nothing in {layout} says whose it is"
-            return Download(layout, entries, [f"{printable(item)}: {why}" for item in rest])
-    if Path(name).stem != "submitted":
-        return None
-    download = _plain(folder, manifest)
-    download.layout = "nbgrader's submitted folder"
-    for entry in download.entries:
-        entry.stamped = True
-    return download
+        rest = [item for item in folder if item not in claimed and item not in layout.own_files]
+        unclaimed_work = sum(plain.could_be_work(item, folder[item]) for item in rest)
+        if layout.by_chance and len(claimed) < unclaimed_work:
+            continue
+        why = f"nothing in {layout.name} says whose it is"
+        download = Download(layout.name, entries, [f"{printable(item)}: {why}" for item in rest])
+        if layout.has_subfolders:
+            download.subfolders = sorted({n for item in claimed for n in _folders_in(folder[item])})
+        return download
+    return None
 
 
-def _handout_files(folder: dict[str, Node], manifest: Manifest) -> set[str]:
-    """The names by which this folder is itself somebody's handout."""
-    found = set()
-    for path in manifest.files:
-        with suppress(KeyError, OSError, Unreadable):
-            top, *rest = path.split("/")
-            node = folder[top]
-            for name in rest:
-                node = node.child(name)
-            found.add(top)
-    return found and found | {name for name in folder if name == manifest.notebook}
-
-
-def _plain(folder: dict[str, Node], manifest: Manifest) -> Download:
-    download = Download("a plain folder", [], [])
-    loose = _handout_files(folder, manifest)
-    for name, node in folder.items():
-        if name in loose:
-            download.strays.append(f"{name}: part of one submission, not in a student's folder")
-        elif _could_be_work(name, node):
-            student = name.rpartition(".")[0] if node.is_file else name
-            download.entries.append(Entry(student, {name: name}, [{"login": printable(student)}]))
-        else:
-            download.strays.append(f"{printable(name)}: not a folder, zip or notebook")
-    return download
+def _folders_in(node: Node) -> list[str]:
+    try:
+        children = node.children() if node.is_folder else {}
+    except OSError:
+        return []  # that student's result names the cause
+    return [name for name, child in children.items() if child.is_folder and not is_clutter(name)]
 
 
 def _name_safely(entries: list[Entry]) -> None:
@@ -169,8 +158,9 @@ def _name_safely(entries: list[Entry]) -> None:
         safe = _UNSAFE.sub("_", name).encode()[:100].decode(errors="ignore")
         clash = counts[folded(name)] > 1
         if clash:
-            entry.attention.append(
-                f"Another submission is also named {printable(name)}; each is graded by itself."
+            entry.held.append(
+                f"Another submission is also named {printable(name)}. "
+                "Accept each that counts, and drop any other."
             )
         if clash or safe != name or not name:
             identity = min(entry.items) if spellings[name] > 1 else name

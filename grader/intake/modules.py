@@ -32,7 +32,7 @@ def _unwritten(statement: Statement | None, given: Statement | None) -> bool:
 
 def _python(cells: list[Cell]) -> Iterator[tuple[int, str, list[str]]]:
     """Each code cell's number, its code line for line, and the arguments of its %%writefile."""
-    for number, is_code, text in cells:
+    for number, is_code, text, _ in cells:
         magic = _CELL_MAGIC.match(text)
         if is_code and not magic:
             yield number, textwrap.dedent(text), []
@@ -42,9 +42,13 @@ def _python(cells: list[Cell]) -> Iterator[tuple[int, str, list[str]]]:
 
 
 def add_code(
-    cells: list[Cell], origin: str, assignment: Assignment, submission: Submission
+    cells: list[Cell],
+    origin: str,
+    assignment: Assignment,
+    submission: Submission,
+    override: bool = False,
 ) -> None:
-    """The notebook supplies what the .py files leave unwritten, and overrides nothing else."""
+    """The notebook supplies what the .py files leave unwritten; with `override`, all it has."""
     code = "\n".join(cell.text for cell in cells if cell.is_code)
     if len(code) > MAX_SOURCE or code.count("\n") > MAX_LINES:
         limit = f"{MAX_LINES:,} lines or {MAX_SOURCE // MB} MB"
@@ -76,7 +80,7 @@ def add_code(
         if path not in assignment.manifest.files and (own is None or own.text == given):
             submission.sources[path] = source
     for path in assignment.manifest.files:
-        _fill_in(path, bindings, origin, assignment, submission)
+        _fill_in(path, bindings, origin, assignment, submission, override)
 
 
 def _write_file(written: dict[str, Source], arguments: list[str], body: Source, cell: int) -> None:
@@ -90,7 +94,12 @@ def _write_file(written: dict[str, Source], arguments: list[str], body: Source, 
 
 
 def _fill_in(
-    path: str, bindings: Bindings, origin: str, assignment: Assignment, submission: Submission
+    path: str,
+    bindings: Bindings,
+    origin: str,
+    assignment: Assignment,
+    submission: Submission,
+    override: bool,
 ) -> None:
     starter = assignment.starter.get(path, "")
     base = submission.sources.get(path) or Source(starter, path)
@@ -109,7 +118,7 @@ def _fill_in(
     }
 
     def is_open(name: str) -> bool:
-        return name in bindings and _unwritten(own.get(name), given.get(name))
+        return name in bindings and (override or _unwritten(own.get(name), given.get(name)))
 
     offered = [name for name in to_do(starter) if name in bindings]
     written = [name for name in offered if not _unwritten(bindings[name][-1][1], given[name])]

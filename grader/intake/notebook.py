@@ -1,69 +1,112 @@
-"""Picks a submission's notebook, and takes code and answers from it."""
+"""Picks a submission's notebooks, and takes code and answers from them."""
 
 import re
-from collections.abc import Callable
-from functools import cache
 
 from grader.assignment.public import Assignment
-from grader.intake.cells import read_cells
-from grader.intake.listing import File, plain_name
-from grader.intake.placing import listed, prefer, root_of
+from grader.intake.cells import Cell, read_cells
+from grader.intake.identity import MAX_NOTEBOOKS
+from grader.intake.listing import File, Listing, OverLimit, plain_name
+from grader.intake.placing import listed, newest, prefer, root_of
 from grader.intake.progress import not_begun, stubs, unfinished
 from grader.intake.storage import Route, Unreadable
-from grader.model.submission import Submission
+from grader.intake.versions import add_version
+from grader.model.submission import Submission, Version
 
-MAX_NOTEBOOKS = 20
 
-
-def read_notebook(
-    files: list[File],
-    roots: set[Route],
-    assignment: Assignment,
-    submission: Submission,
-    answers: bool,
-) -> None:
+class Notebooks:
     """`roots` are the folders that the graded files came from."""
-    manifest = assignment.manifest
-    if answers and not files:
-        submission.notes.append(f"{manifest.notebook} was not handed in.")
-    if not files or not (answers or unfinished(submission.sources, assignment)):
-        return
-    name = plain_name(manifest.notebook or "")
-    near = prefer(files, lambda file: root_of(file, manifest.files[0]) in roots)
-    named = prefer(files, lambda file: name.removesuffix(".ipynb") in file.plain_name)
-    named = prefer(named, lambda file: root_of(file, manifest.files[0]) in roots)
-    if len(named) > MAX_NOTEBOOKS:
-        raise Unreadable(f"over {MAX_NOTEBOOKS} notebooks could be the one: {listed(named)}")
-    cells, graded = cache(read_cells), "|".join(stubs(assignment))
 
-    def code(file: File) -> str:
+    def __init__(self, listing: Listing, roots: set[Route], assignment: Assignment) -> None:
+        self.listing, self.assignment, self.roots = listing, assignment, roots
+        self.name = plain_name(assignment.manifest.notebook or "")
+        self.files = sorted(listing.notebooks(), key=lambda file: not self._is_near(file))
+        self.named = prefer(self.files, self._has_our_name)
+        self.others = [file for file in self.files if file not in self.named][:MAX_NOTEBOOKS]
+        if len(self.named) > MAX_NOTEBOOKS:
+            could_be = listed(self.named)
+            listing.troubles.append(f"over {MAX_NOTEBOOKS} notebooks could be the one: {could_be}")
+            del self.named[MAX_NOTEBOOKS:]
+        self._read: dict[File, list[Cell]] = {}
+
+    def _is_near(self, file: File) -> bool:
+        return root_of(file, self.assignment.manifest.files[0]) in self.roots
+
+    def _cells(self, file: File) -> list[Cell]:
+        """None of a notebook that cannot be read, which is a trouble if it may be the one."""
+        if file not in self._read:
+            self._read[file] = []
+            try:
+                self._read[file] = read_cells(file)
+            except OverLimit:
+                raise
+            except Unreadable as error:
+                if file in self.named:
+                    self.listing.troubles.append(str(error))
+        return self._read[file]
+
+    def _code(self, file: File) -> str:
         """Empty for the usual notebook, which defines nothing that is graded."""
-        text = "\n".join(cell.text for cell in cells(file) if cell.is_code)
+        text = "\n".join(cell.text for cell in self._cells(file) if cell.is_code)
+        graded = "|".join(stubs(self.assignment))
         found = any(re.search(rf"{word} +(?:{graded})\b", text) for word in ("def", "class"))
         return text if found else ""
 
-    def only(options: list[File], work: Callable[[File], object], what: str) -> File:
-        best = prefer(options, lambda file: file.name == manifest.notebook)
-        if any(work(file) != work(best[0]) for file in best[1:]):
-            raise Unreadable(f"it is unclear which notebook holds the {what}: {listed(best)}")
-        if others := [f for f in options if f is not best[0] and work(f) != work(best[0])]:
-            submission.warn(f"Read the {what} in {best[0].origin}, not in {listed(others)}.")
-        return best[0]
-
-    coded = list(filter(code, named))
-    if not coded and near != named and not_begun(submission.sources, assignment):
-        coded = list(filter(code, near[:MAX_NOTEBOOKS]))
-    if coded:
+    def take_code(self, submission: Submission, handed_in: bool) -> None:
+        if not handed_in and not unfinished(submission.sources, self.assignment):
+            return
+        search_all = handed_in or not_begun(submission.sources, self.assignment)
+        coded = list(filter(self._code, self.named + self.others if search_all else self.named))
+        if not coded:
+            return
         from grader.intake.modules import add_code
 
-        file = only(coded, code, "code")
-        add_code(cells(file), file.origin, assignment, submission)
-    if answers:
-        from grader.intake.answers import find_answers
+        best = prefer(prefer(coded, self.named.__contains__), self._is_near)
+        best = newest(best, lambda file: file) if handed_in else best
+        best = prefer(best, lambda file: file.name == self.assignment.manifest.notebook)
+        if any(self._code(file) != self._code(best[0]) for file in best):
+            raise Unreadable(f"it is unclear which notebook holds the code: {listed(best)}")
+        add_code(self._cells(best[0]), best[0].origin, self.assignment, submission)
+        if others := [file for file in coded if self._code(file) != self._code(best[0])]:
+            submission.warn(f"Read the code in {best[0].origin}, not in {listed(others)}.")
+        if any(cell.rival for cell in self._cells(best[0])):
+            submission.hold(f"{best[0].origin} holds code, and an unresolved merge conflict.")
+        for file in coded if handed_in else ():
+            other = Submission(submission.student, dict(submission.sources))
+            add_code(self._cells(file), file.origin, self.assignment, other, override=True)
+            add_version(submission, Version(file.origin, other.sources))
 
-        said = {file: find_answers(cells(file), assignment) for file in named}
-        answered = prefer(prefer(named, said.get), lambda file: any(said[file].values()))
-        file = only(answered, said.get, "answers")
-        submission.answers = said[file]
-        if file.plain_name != name and said[file]:
-            submission.notes.append(f"Took the written answers from {file.origin}.")
+    def take_answers(self, submission: Submission) -> None:
+        """For each question, every answer that no newer notebook replaces."""
+        from grader.intake.answers import find_answers, is_handout
+
+        if not self.files:
+            submission.notes.append(f"{self.assignment.manifest.notebook} was not handed in.")
+        copies = [
+            f for f in self.named + self.others if is_handout(self._cells(f), self.assignment)
+        ]
+        # Another assignment's notebook has questions with the same numbers.
+        others_wording = [f for f in self.named if not copies or self._has_our_name(f)]
+        files = dict.fromkeys(copies + prefer(others_wording, self._is_near))
+        said = {file: find_answers(self._cells(file), self.assignment) for file in files}
+        used: dict[File, None] = {}
+        for question in self.assignment.manifest.questions:
+            asked = [file for file in said if question.id in said[file]]
+            answered = [file for file in asked if said[file][question.id]]
+            latest = newest(answered, lambda file: file) if answered else []
+            answers = {said[file][question.id]: file for file in reversed(latest)}
+            used |= dict.fromkeys(answers.values())
+            if len(answers) > 1:
+                labelled = [f"[In {file.origin}:]\n\n{text}" for text, file in answers.items()]
+                submission.answers[question.id] = "\n\n".join(reversed(labelled))
+            elif asked:
+                submission.answers[question.id] = "".join(answers)
+        if any(file.plain_name != self.name for file in used):
+            submission.notes.append(f"Took the written answers from {listed(used)}.")
+        for file in said:
+            if any(cell.rival for cell in self._cells(file)):
+                submission.warn(
+                    f"{file.origin} has an unresolved merge conflict; both sides were read."
+                )
+
+    def _has_our_name(self, file: File) -> bool:
+        return self.name.removesuffix(".ipynb") in file.plain_name

@@ -1,4 +1,4 @@
-"""Decides which of a student's files is which file of the handout."""
+"""Finds which of a student's files could be which file of the handout."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -6,14 +6,17 @@ from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
 from grader.assignment.public import Assignment
-from grader.intake.listing import File, plain_name
-from grader.intake.progress import same_text
+from grader.intake.listing import File, Listing, original_name, plain_name
+from grader.intake.progress import written
 from grader.intake.storage import MB, Route, Unreadable, printable
-from grader.model.submission import Source, Submission
+from grader.model.submission import Source
 
 MAX_HELPERS = 200
 MAX_HELPER_TEXT = 4 * MB
+MAX_SEARCHED = 1_000  # files
+MAX_SEARCHED_TEXT = 16 * MB
 _MODULE = re.compile(r"\w+\.py")
+_IMPORT = re.compile(r"^[ \t]*+(?:from|import) .*", re.M)
 T = TypeVar("T")
 
 
@@ -26,10 +29,23 @@ class Candidate(NamedTuple):
     def in_place(self) -> bool:
         return "/".join(self.file.route[len(self.root) :]) == self.path
 
+    @property
+    def named(self) -> bool:
+        return self.file.plain_name == plain_name(self.path.rpartition("/")[2])
+
 
 def prefer(items: list[T], test: Callable[[T], object]) -> list[T]:
     """Those that pass the test, if any do."""
     return items if len(items) < 2 else [item for item in items if test(item)] or items
+
+
+def newest(items: list[T], file: Callable[[T], File]) -> list[T]:
+    """Those that no other is clearly newer than."""
+    latest = items[0]
+    for item in items:
+        if file(latest).is_older(file(item)):
+            latest = item
+    return [item for item in items if not file(item).is_older(file(latest))]
 
 
 def listed(files: Iterable[File]) -> str:
@@ -58,72 +74,51 @@ def candidates(files: list[File], paths: Iterable[str]) -> list[Candidate]:
     return sorted(found, key=lambda c: (not c.in_place, len(c.root), c.file.route))
 
 
-def _holds(file: File, text: str) -> bool:
+def text_of(file: File) -> str:
+    """Empty for a file that cannot be read."""
     with suppress(Unreadable):
-        return same_text(file.text, text)
-    return False
+        return file.text
+    return ""
 
 
-def lacks_work(files: list[File], assignment: Assignment, stubs_will_do: bool) -> bool:
-    """Stubs will do for `grader check`, which must not fall back on a zip packed earlier."""
-    found = candidates(files, assignment.manifest.files)
-    if len({c.path for c in found}) < len(assignment.manifest.files):
-        return True
-    starter = assignment.starter
-    return not stubs_will_do and all(_holds(c.file, starter.get(c.path, "")) for c in found)
+def modules(listing: Listing) -> list[File]:
+    """The Python files that are searched for work, the least deep first."""
+    files = [file for file in listing.files if file.plain_name.endswith(".py")]
+    searched, size = [], 0
+    for file in sorted(files, key=lambda file: len(file.route))[:MAX_SEARCHED]:
+        if size < MAX_SEARCHED_TEXT:
+            size += len(text_of(file))
+            searched.append(file)
+    return searched
 
 
-def choose(files: list[File], assignment: Assignment, submission: Submission) -> list[Candidate]:
-    """At most one file for each of the manifest's, or an error that names the rivals."""
-    manifest = assignment.manifest
+def imported_by(texts: Iterable[str]) -> set[str]:
+    """Every word of their import lines, and so the name of every module that they import."""
+    lines = (line for text in texts for line in _IMPORT.findall(text))
+    return {word for line in lines for word in re.findall(r"\w+", line)}
 
-    def touched(candidate: Candidate) -> bool:
-        return not _holds(candidate.file, assignment.starter.get(candidate.path, ""))
 
-    found = candidates(files, dict.fromkeys([*manifest.files, *assignment.starter]))
-    pool = found = [c for c in found if c.path in manifest.files]
-    if len({c.root for c in pool}) > 1:
-        worked_in = {c.root for c in pool if touched(c)}
-        pool = prefer(pool, lambda c: c.root in worked_in)
-        notebook = plain_name(manifest.notebook or "")
-        roots = {root_of(f, manifest.files[0]) for f in files if f.plain_name == notebook}
-        beside = [c for c in pool if c.root in roots]
-        covered = {c.path for c in beside}
-        if any(c.in_place for c in beside) or len(covered) == len(manifest.files):
-            # A tree with its own copy of one of these is another version or another assignment.
-            rivals = {c.root for c in pool if c.path in covered} - roots
-            pool = [c for c in pool if c.root not in rivals]
-
-    chosen: list[Candidate] = []
-    for path in manifest.files:
-        if not (options := prefer([c for c in pool if c.path == path], touched)):
-            continue
-        placed = {c.root for c in options if c.in_place}
-        options = [c for c in options if c.in_place or c.root not in placed]
-        best = prefer(options, lambda c: chosen and c.root == chosen[0].root)[0]
-        text = best.file.text
-        if not all(_holds(c.file, text) for c in options if c is not best):
-            raise Unreadable(
-                f"it is unclear which file is {path}, because these differ: "
-                f"{listed(c.file for c in options)}; keep only the one to grade"
-            )
-        chosen.append(best)
-        if not text.strip():
-            submission.warn(f"{best.file.origin} is empty.")
-        others = [c for c in found if c.path == path and c is not best and not _holds(c.file, text)]
-        if others:
-            doubt = any(not c.in_place and touched(c) for c in others)
-            tell = submission.warn if doubt else submission.notes.append
-            tell(f"Graded {best.file.origin}, not {listed(c.file for c in others)}.")
-        elif not best.in_place:
-            submission.notes.append(f"Took {best.file.origin} as {path}.")
-    return chosen
+def renamed(files: list[File], named: list[Candidate], assignment: Assignment) -> list[Candidate]:
+    """Files under any other name that fill in a stub, unless a graded file imports them."""
+    taken = {candidate.file for candidate in named}
+    graded = [text_of(c.file) for c in named[:MAX_SEARCHED] if c.path in assignment.manifest.files]
+    imported = imported_by(graded)
+    return [
+        Candidate(path, file, root_of(file, path))
+        for file in files
+        if file not in taken and file.name.removesuffix(".py") not in imported
+        for path in assignment.manifest.files
+        if written(text_of(file), assignment, path)
+    ]
 
 
 def helpers(
-    files: list[File], chosen: list[Candidate], assignment: Assignment, submission: Submission
-) -> dict[str, Source]:
-    """The student's other modules, from the same trees as the graded ones."""
+    files: list[File], chosen: list[Candidate], assignment: Assignment
+) -> tuple[dict[str, Source], dict[str, str]]:
+    """The student's other modules, from the same trees as the graded ones.
+
+    Then those that were left out, each with why.
+    """
     graded = assignment.manifest.files
     packages = {path.split("/")[0].lower(): path.split("/")[0] for path in graded if "/" in path}
     notebooks = [root_of(file, graded[0]) for file in files if file.name.endswith(".ipynb")]
@@ -131,31 +126,40 @@ def helpers(
     known = candidates(files, [p for p in assignment.starter if not p.endswith("__init__.py")])
     moved = {c.file for c in known if not c.in_place}
     places: dict[str, File] = {}
+
+    def place(path: str, file: File) -> None:
+        """The first file for a path keeps it, unless a later upload has another."""
+        first = places.setdefault(path, file)
+        if first.wrapping != file.wrapping and first.is_older(file):
+            places[path] = file
+
+    versions = {c.file for c in chosen} | {c.file for c in known}
     for root in roots:
         for given in sorted(known, key=lambda c: c.root != root):
             # A loose file also counts from above, beside the zip or folder of the others.
             if given.root == (root[: len(given.root)] if given.file in moved else root):
-                places.setdefault(given.path, given.file)
-        for file in files:
-            if file.folder[: len(root)] == root and _MODULE.fullmatch(file.name):
-                top, *rest = file.route[len(root) :]
+                place(given.path, given.file)
+        for file in sorted(files, key=lambda file: not _MODULE.fullmatch(file.name)):
+            is_copy = not _MODULE.fullmatch(file.name)  # such as tools-1.py
+            name = original_name(file.name) if is_copy and file not in versions else file.name
+            if file.folder[: len(root)] == root and _MODULE.fullmatch(name):
+                top, *rest = (*file.folder[len(root) :], name)
                 if not rest and file not in moved and top != "__init__.py":
-                    places.setdefault(top, file)
+                    place(top, file)
                 elif top.lower() in packages:
-                    places.setdefault(printable("/".join([packages[top.lower()], *rest])), file)
+                    place(printable("/".join([packages[top.lower()], *rest])), file)
 
     sources: dict[str, Source] = {}
+    left_out: dict[str, str] = {}
     size = 0
     for count, (path, file) in enumerate(item for item in places.items() if item[0] not in graded):
         if count >= MAX_HELPERS or size > MAX_HELPER_TEXT:
-            submission.notes.append(
-                f"Modules from {file.origin} on were left out: the limit is {MAX_HELPERS} "
-                f"files or {MAX_HELPER_TEXT // MB} MB."
-            )
-            break
+            limit = f"{MAX_HELPERS} modules or {MAX_HELPER_TEXT // MB} MB"
+            left_out[path] = f"{file.origin} is past the limit of {limit}"
+            continue
         try:
             sources[path] = Source(file.text, file.origin)
             size += len(file.text)
         except Unreadable as error:
-            submission.notes.append(f"{error}. It was left out.")
-    return sources
+            left_out[path] = str(error)
+    return sources, left_out

@@ -35,19 +35,39 @@ def unwritten(text: str, stub: str) -> bool:
     return code == given or (bool(filled) and not any(filled) and len(code) <= 1.5 * len(given))
 
 
+def written(text: str, assignment: Assignment, path: str) -> dict[str, list[str]]:
+    """The code of each of that file's stubs which the text fills in."""
+    wanted = to_do(assignment.starter.get(path, ""))
+    own = definitions(text) if any(name in text for name in wanted) else {}
+    return {
+        name: code_lines(own[name].text)
+        for name, stub in wanted.items()
+        if name in own and not unwritten(own[name].text, stub)
+    }
+
+
+def left_out(text: str, assignment: Assignment, path: str) -> list[str]:
+    """That file's stubs which the text does not define at all."""
+    own = definitions(text)
+    return [name for name in to_do(assignment.starter.get(path, "")) if name not in own]
+
+
 def unfinished(sources: dict[str, Source], assignment: Assignment) -> bool:
     """Whether these modules leave any stub out or unwritten."""
     for path in assignment.manifest.files:
-        own = definitions(sources[path].text) if path in sources else {}
-        for name, stub in to_do(assignment.starter.get(path, "")).items():
-            if name not in own or unwritten(own[name].text, stub):
-                return True
+        done = written(sources[path].text, assignment, path) if path in sources else {}
+        if len(done) < len(to_do(assignment.starter.get(path, ""))):
+            return True
     return False
 
 
 def not_begun(sources: dict[str, Source], assignment: Assignment) -> bool:
-    graded = sources.keys() & set(assignment.manifest.files)
-    return all(same_text(sources[path].text, assignment.starter.get(path, "")) for path in graded)
+    """Whether every graded file that is there still has all its stubs, and all unwritten."""
+    texts = {path: sources[path].text for path in assignment.manifest.files if path in sources}
+    return not any(
+        written(text, assignment, path) or (text.strip() and left_out(text, assignment, path))
+        for path, text in texts.items()
+    )
 
 
 def same_text(one: str, other: str) -> bool:

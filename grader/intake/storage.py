@@ -2,7 +2,9 @@
 
 import io
 import os
+import re
 import stat
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
 MB = 2**20
 Route = tuple[str, ...]  # the names that lead to a file or folder
 _NOT_A_FILE = "is a symbolic link or special file, and those are never followed"
+# What a terminal obeys, and what reorders or breaks a line.
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _NO_FOLLOW = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 
 
@@ -34,7 +38,7 @@ def reading(name: str) -> Iterator[None]:
         raise
     except Exception as error:
         cause = getattr(error, "strerror", None) or str(error)[:200] or type(error).__name__
-        raise Unreadable(f"{name} cannot be read: {cause}") from None
+        raise Unreadable(f"{name} cannot be read: {printable(cause)}") from None
 
 
 def _within(size: int, limit: int) -> None:
@@ -64,6 +68,9 @@ class OnDisk:
                 )
                 for e in found
             }
+
+    def saved(self) -> float:
+        return os.lstat(self.path).st_mtime
 
     def open(self) -> io.FileIO:
         if not self.is_file:
@@ -106,6 +113,12 @@ class InZip:
 
     def children(self) -> dict[str, "Node"]:
         return self._children
+
+    def saved(self) -> float:
+        """0 if the zip does not tell: 1980, its earliest year, stands for no date."""
+        if self.info is None or self.info.date_time[0] == 1980:
+            return 0
+        return time.mktime((*self.info.date_time, 0, 0, -1))
 
     def read(self, limit: int) -> bytes:
         if self.info is None or not self.is_file:
@@ -163,6 +176,11 @@ def is_clutter(name: str) -> bool:
 _CLUTTER = {"__macosx", "__pycache__", "node_modules", "site-packages", "thumbs.db", "desktop.ini"}
 
 
-def printable(text: str) -> str:
+def encodable(text: str) -> str:
     """File names and JSON can hold lone surrogates, which nothing downstream can encode."""
     return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def printable(name: str) -> str:
+    """As one line that a terminal shows and does not obey."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], encodable(name))

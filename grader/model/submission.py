@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TypedDict
 
+ACCEPT_OR_CORRECT = "Accept the grade as it is, or give a corrected file."
+
 
 class Person(TypedDict, total=False):
     """Whatever the download says about one author of a submission."""
@@ -33,6 +35,13 @@ class Source(NamedTuple):
         return f"{self.origin}:{line}"
 
 
+class Version(NamedTuple):
+    """Other work that a student handed in beside what is graded."""
+
+    origin: str  # the file that sets it apart
+    sources: dict[str, Source]
+
+
 @dataclass
 class Submission:
     student: str  # unique in the class, and safe as a file name
@@ -43,6 +52,8 @@ class Submission:
     submitted: str | None = None  # ISO 8601 with an offset
     late: bool = False  # the LMS's own mark
     attachment: int = 0  # Canvas's id of its newest file
+    dated: float = 0  # its newest file's date in the download, as a Unix time; 0 if unknown
+    passed_over: list[Version] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # for the student
     attention: list[str] = field(default_factory=list)  # for the TA alone
     held: list[str] = field(default_factory=list)  # what the TA must settle before an upload
@@ -52,6 +63,12 @@ class Submission:
         """Something that both the student and the TA should know."""
         self.notes.append(text)
         self.attention.append(text)
+
+    def hold(self, text: str) -> None:
+        """Something that the student should know, and that may make the grade a wrong one."""
+        if text not in self.notes:
+            self.notes.append(text)
+            self.held.append(f"{text} {ACCEPT_OR_CORRECT}")
 
 
 def as_submission(sources: Mapping[str, str]) -> Submission:

@@ -1,0 +1,77 @@
+"""Gradescope's export: a folder for each attempt, and one file that says whose each is."""
+
+import re
+from collections import Counter
+from datetime import datetime
+from typing import Any, cast
+
+from grader.intake.entry import Entry, Layout, iso_time
+from grader.intake.listing import latest_note
+from grader.intake.storage import MB, Node, Unreadable, printable, reading
+from grader.model.submission import Person
+
+METADATA = "submission_metadata.yml"
+
+
+def _entries(folder: dict[str, Node], _name: str) -> list[Entry]:
+    if METADATA not in folder:
+        return []
+    attempts: dict[str, list[Entry]] = {}
+    with reading(METADATA):
+        for name, record in _metadata(folder[METADATA]).items():
+            people = [_submitter(fields) for fields in record.get(":submitters") or []]
+            # Named after the people, because each new attempt gets a new submission id.
+            student = "+".join(sorted(_identity(person) or name for person in people)) or name
+            entry = Entry(student, {name: name}, people, iso_time(record.get(":created_at", "")))
+            if not entry.submitted:
+                entry.attention.append(f"{METADATA} gives no usable time for {printable(name)}.")
+            attempts.setdefault(student, []).append(entry)
+    entries = [_latest(tries) for tries in attempts.values()]
+    counts = Counter(_identity(person) for entry in entries for person in entry.people)
+    for entry in entries:
+        for who in filter(None, map(_identity, entry.people)):
+            if counts[who] > 1:
+                entry.held.append(
+                    f"{who} is also named in another submission. "
+                    "Accept the one that counts, and drop the other."
+                )
+    return entries
+
+
+def _metadata(node: Node) -> dict[str, dict[str, Any]]:
+    import yaml
+
+    # A bare `...` can stand between entries. The base loader keeps an id such as 0042 as text.
+    text = re.sub(r"(?m)^\.\.\.\r?$", "---", node.read(1024 * MB).decode("utf-8-sig"))
+    documents = yaml.load_all(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+    records = {name: record for part in documents if part for name, record in part.items()}
+    if not records or not all(isinstance(record, dict) for record in records.values()):
+        raise Unreadable("does not list submissions; export them from Gradescope again")
+    return records
+
+
+def _submitter(fields: dict[str, str]) -> Person:
+    keys = {"name": ":name", "sis_id": ":sid", "email": ":email"}
+    known = {ours: printable(fields[key].strip()) for ours, key in keys.items() if fields.get(key)}
+    return cast(Person, {key: value for key, value in known.items() if value not in ("~", "null")})
+
+
+def _identity(person: Person) -> str:
+    return person.get("email", "").lower() or person.get("sis_id", "")
+
+
+def _latest(attempts: list[Entry]) -> Entry:
+    def order(entry: Entry) -> tuple[float, int, str]:
+        (name,) = entry.items
+        time = datetime.fromisoformat(entry.submitted).timestamp() if entry.submitted else 0
+        return time, len(name), name
+
+    *earlier, entry = sorted(attempts, key=order)
+    if earlier:
+        entry.notes.append(latest_note(printable(next(iter(entry.items))), len(attempts)))
+        entry.items.update({name: "" for attempt in earlier for name in attempt.items})
+        entry.attention += [line for attempt in earlier for line in attempt.attention]
+    return entry
+
+
+LAYOUT = Layout("a Gradescope export", _entries, own_files=(METADATA,))

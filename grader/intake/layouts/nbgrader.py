@@ -1,0 +1,42 @@
+"""nbgrader: submitted/STUDENT/ASSIGNMENT/, which may hold a timestamp.txt."""
+
+import re
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from grader.intake.entry import Entry, Layout, iso_time
+from grader.intake.layouts import plain
+from grader.intake.storage import Node
+
+TIMESTAMP = "timestamp.txt"
+_COURSE = {"submitted", "source", "release", "autograded", "feedback"}
+
+
+def inside_course(folder: dict[str, Node]) -> list[str]:
+    """The one folder to go into, if this is the folder of a whole course."""
+    folders = {name for name, node in folder.items() if node.is_folder}
+    return ["submitted"] if "submitted" in folders and folders <= _COURSE else []
+
+
+def submitted_at(timestamp: str) -> str | None:
+    """nbgrader takes a time with no zone as UTC. An abbreviation such as CST is ambiguous."""
+    from zoneinfo import ZoneInfo
+
+    match = re.fullmatch(r"([-\d]+ [\d:.]+)(?: (\w+/[\w/+-]+))?", timestamp.strip())
+    if not match:
+        return iso_time(timestamp)
+    try:
+        zone = ZoneInfo(match[2]) if match[2] else UTC
+        return datetime.fromisoformat(match[1]).replace(tzinfo=zone).isoformat()
+    except (ValueError, KeyError, OSError):
+        return None
+
+
+def _entries(folder: dict[str, Node], name: str) -> list[Entry]:
+    if name.partition(".")[0] != "submitted":
+        return []
+    work = {item: node for item, node in folder.items() if plain.could_be_work(item, node)}
+    return [replace(plain.entry_of(item, node), stamped=True) for item, node in work.items()]
+
+
+LAYOUT = Layout("nbgrader's submitted folder", _entries, has_subfolders=True)
