@@ -19,3 +19,16 @@ def check():
     """Grades files as `grader check` does."""
     with Pipeline.for_checking(ASSIGNMENT) as pipeline:
         yield lambda files: pipeline.grade(submission(files))
+
+
+@pytest.fixture(scope="session")
+def canvas_trio(tmp_path_factory):
+    """The folder of a small class, graded with its roster. Copy it before changing it."""
+    from marking import book, regrade
+
+    if sys.platform != "linux":
+        pytest.skip("grading needs the Linux sandbox")
+    folder = tmp_path_factory.mktemp("trio")
+    (folder / "book.csv").write_text(book(), encoding="utf-8")
+    regrade(folder / "out", None, "--roster", folder / "book.csv")
+    return folder

@@ -12,8 +12,12 @@ from hypothesis import strategies as st
 from grader.assignment.manifest import parse_manifest
 from grader.assignment.public import BUILT_IN, read_text
 from grader.errors import GraderError
-from grader.gradebook.marks import Given, MarksSheet
+from grader.gradebook.book import Book
+from grader.gradebook.marks import Given
+from grader.gradebook.marksheet import MarksSheet
+from grader.gradebook.mirror import mirror
 from grader.gradebook.policy import Policy
+from grader.gradebook.record import Record
 from grader.gradebook.roster import Roster
 from grader.gradebook.sheet import to_csv
 from grader.gradebook.standing import standing_of
@@ -27,12 +31,29 @@ quick = settings(derandomize=True, deadline=None, max_examples=100, database=Non
 
 @pytest.fixture(scope="module")
 def path(tmp_path_factory):
-    return tmp_path_factory.mktemp("sheets") / "sheet.csv"
+    return tmp_path_factory.mktemp("sheets") / "marks.csv"
 
 
 def marks_in(path, content, students=("mira", "zoë")):
-    path.write_bytes(content.encode() if isinstance(content, str) else content)
-    return MarksSheet(path, MANIFEST, students)
+    """The marks that a sheet gives, in a new record. They are then written back to it."""
+    if content is not None:
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+    shutil.rmtree(path.parent / "record", ignore_errors=True)
+    results = [ungraded(Submission(student), MANIFEST, "landlock", None) for student in students]
+    book = Book(MANIFEST, Policy(), Record(path.parent / "record"), results)
+    sheet = MarksSheet(path, book)
+    book.decide(sheet.changes(), "ann", path.name)
+    if sheet.problems:
+        raise GraderError(sheet.problems[0])
+    mirror(sheet)
+    return {(s, item): given[:2] for s in students for item, given in book.marks_of(s).items()}
+
+
+def listed(path, students=("mira", "zoë")):
+    results = [ungraded(Submission(student), MANIFEST, "landlock", None) for student in students]
+    sheet = MarksSheet(path, Book(MANIFEST, Policy(), Record(path.parent / "record"), results))
+    assert not sheet.changes() and not sheet.problems
+    return {key[1:]: entries[0].cells for key, entries in sheet.entries.items()}
 
 
 def roster_of(path, text):
@@ -58,7 +79,7 @@ def standing(policy, marks=None, score=80, **submission):
     value=st.sampled_from(["2.5", "2,5", " 2.50 "]),
 )
 @example("“Très bien” – ½", ";", "cp1252", "\r\n", csv.QUOTE_MINIMAL, [], "2,5")  # noqa: RUF001
-def test_a_sheet_reads_the_same_in_any_dialect_and_keeps_its_bytes(
+def test_a_sheet_reads_the_same_in_any_dialect_and_keeps_it(
     path, comment, delimiter, encoding, end, quoting, above, value
 ):
     text = io.StringIO()
@@ -71,22 +92,20 @@ def test_a_sheet_reads_the_same_in_any_dialect_and_keeps_its_bytes(
         ]
     )
     saved = text.getvalue().encode(encoding)
-    sheet = marks_in(path, saved)
-    assert sheet.marks == {"zoë": {"q1": Given(2.5, comment.strip())}}
-    sheet.offer([("zoë", "q1"), ("mira", "q1")], {("zoë", "q1"): "blank"})
-    assert path.read_bytes().startswith(saved)
-    assert marks_in(path, path.read_bytes()).listed.keys() == {("zoë", "q1"), ("mira", "q1")}
+    assert marks_in(path, saved) == {("zoë", "q1"): (2.5, comment.strip())}
+    assert path.read_bytes().decode(encoding).count(f"{delimiter}q4") == 2
+    assert listed(path)["zoë", "q1"] == ("2.5", comment.strip())
 
 
 @quick
 @given(st.binary(max_size=60) | st.text(',;"\nmiraq1.-', max_size=40).map(str.encode))
 def test_any_bytes_give_possible_marks_or_a_message(path, tail):
     try:
-        marks = marks_in(path, (HEADER + "mira,q1,3,").encode() + tail).marks
+        marks = marks_in(path, (HEADER + "mira,q1,3,").encode() + tail)
     except GraderError as error:
         assert path.name in str(error)
     else:
-        assert all(0 <= (given.value or 0) <= 3 for m in marks.values() for given in m.values())
+        assert all(0 <= (value or 0) <= 3 for value, _ in marks.values())
 
 
 @pytest.mark.parametrize(
@@ -116,17 +135,17 @@ def test_a_workbook_is_refused(path):
 
 def test_a_name_outside_the_code_page_can_be_added(path):
     saved = f"{HEADER}zoë,q1,3,2,très\n".encode("cp1252")
-    marks_in(path, saved, ["zoë", "李"]).offer([("李", "q1")], {})
-    sheet = marks_in(path, path.read_bytes(), ["zoë", "李"])
-    assert sheet.marks == {"zoë": {"q1": Given(2, "très")}} and ("李", "q1") in sheet.listed
+    assert marks_in(path, saved, ["zoë", "李"]) == {("zoë", "q1"): (2, "très")}
+    rows = listed(path, ["zoë", "李"])
+    assert rows["zoë", "q1"] == ("2", "très") and ("李", "q1") in rows
 
 
 @pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice")
 def test_the_sheet_survives_libreoffice(tmp_path):
     students = ["007", "7", "1e5", "=1+1", "3-4", "true", "march1", "zoë", "李"]
     path = tmp_path / "marks.csv"
-    MarksSheet(path, MANIFEST, students).offer([(student, "q1") for student in students], {})
-    path.write_bytes(path.read_bytes().replace(b"q1,3,,,", b'q1,3,,2.5,"a; b, ""c"""'))
+    marks_in(path, None, students)
+    path.write_bytes(path.read_bytes().replace(b"q1,3,not found,,", b'q1,3,,2.5,"a; b, ""c"""'))
     subprocess.run(
         [
             *("soffice", f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}", "--headless"),
@@ -140,9 +159,8 @@ def test_the_sheet_survives_libreoffice(tmp_path):
         check=True,
         capture_output=True,
     )
-    sheet = MarksSheet(tmp_path / "saved" / "marks.csv", MANIFEST, students)
-    assert sheet.sheet.delimiter == ";"
-    assert sheet.marks == {student: {"q1": Given(2.5, 'a; b, "c"')} for student in students}
+    marks = marks_in(tmp_path / "saved" / "marks.csv", None, students)
+    assert marks == {(student, "q1"): (2.5, 'a; b, "c"') for student in students}
 
 
 def test_formulas_stay_text():

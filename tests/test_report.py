@@ -12,6 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from grader.assignment.manifest import parse_manifest
 from grader.assignment.public import BUILT_IN, read_text
+from grader.gradebook.attention import Concern, Line
 from grader.gradebook.standing import Mark, Standing
 from grader.model.result import ungraded
 from grader.model.submission import Submission
@@ -95,7 +96,7 @@ def class_pages(results, missing=(), strays=(), marks=None):
     pages = ClassPages(MANIFEST, {"q1": "The model answer."})
     for result in results:
         pages.add(result, Standing(result["score"], None, 110, answers=marks or {}))
-    return pages.render(list(missing), list(strays))
+    return pages.render(list(missing), [Line(Concern("note", stray)) for stray in strays])
 
 
 @pytest.fixture(scope="module")

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-from grader.assignment.manifest import Table
+from grader.assignment.answers import parse_answers
 from grader.assignment.mistakes import Form, Mistake, parse_mistakes
 from grader.assignment.public import Assignment, read_text
 from grader.assignment.regions import definitions
@@ -22,6 +23,7 @@ class Reference:
     forms: list[Form]
     checks: str  # staff-only: goes on from the public checks.py
     answers: dict[str, str]  # model answers, by question id
+    rubrics: dict[str, dict[str, Any]]  # by question id and the item's name
 
     @cached_property
     def key_digest(self) -> str:
@@ -88,12 +90,13 @@ def read_reference(folder: str | Path | None, assignment: Assignment) -> Referen
     def optional(name: str) -> tuple[str, str]:
         return read_text(own / name) if (own / name).exists() else "", str(own / name)
 
-    answers = Table.parse(*optional("answers.toml"), [q.id for q in manifest.questions])
+    answers, rubrics = parse_answers(*optional("answers.toml"), manifest.questions)
     return Reference(
         root,
         own,
         {file: read_text(own / "solution" / file) for file in manifest.files},
         *parse_mistakes(*optional("mistakes.toml"), manifest.parts),
         checks=optional("checks.py")[0],
-        answers={question: answers.text(question) for question in answers.values},
+        answers=answers,
+        rubrics=rubrics,
     )

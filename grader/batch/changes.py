@@ -6,6 +6,7 @@ from grader.batch.digests import FAILED, attachment
 from grader.gradebook.marks import Marks
 from grader.gradebook.sheet import to_text
 from grader.gradebook.standing import code_score
+from grader.gradebook.terms import Terms
 from grader.model.manifest import Manifest
 from grader.model.result import STATUS_WORDS, Result
 
@@ -27,7 +28,9 @@ def is_older(new: Result, old: Result) -> bool:
     return 0 < attachment(new) < attachment(old)  # Canvas's ids only grow
 
 
-def describe_change(old: Result, new: Result, manifest: Manifest, marks: Marks) -> str:
+def describe_change(
+    old: Result, new: Result, manifest: Manifest, marks: Marks, terms: Terms
+) -> str:
     """Empty if no score moved."""
     parts = []
     for name, after in new["parts"].items():
@@ -45,8 +48,8 @@ def describe_change(old: Result, new: Result, manifest: Manifest, marks: Marks) 
     why = f"{' and '.join(causes or ['their files'])} changed"
     if was.get("grader") == FAILED:
         why = "the grader had failed before"
-    move = _move(code_score(old, manifest, marks), code_score(new, manifest, marks))
-    if marks.keys() & manifest.parts:
+    move = _move(code_score(old, manifest, marks, terms), code_score(new, manifest, marks, terms))
+    if marks.keys() & manifest.parts or terms != Terms():
         move += f" with your overrides, {_move(old['score'], new['score'])} without"
     head = f"{new['student']}: code {move}: {new['problem'] or why}"
     return "\n".join([head, *parts])

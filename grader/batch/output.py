@@ -1,8 +1,9 @@
-"""The output folder. Only the process that holds its lock writes to it."""
+"""The output folder. Apart from decisions, only the process that holds its lock writes to it."""
 
 import json
+import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
@@ -19,6 +20,7 @@ from grader.model.migrate import upgraded
 from grader.model.result import FORMAT, Result
 
 UPLOADS = ("canvas-upload.csv", "canvas-feedback.zip", "moodle-upload.csv", "moodle-feedback.zip")
+SECRET = ("seed", "last-run")  # all else that is remembered goes with the folder to a colleague
 
 
 @dataclass
@@ -32,6 +34,14 @@ class Settings:
     strays: list[str] = field(default_factory=list)
     digests: Digests = field(default_factory=dict)  # of the last finished run
     unfinished: bool = False
+    rubrics: dict[str, dict[str, Any]] = field(default_factory=dict)  # from answers.toml
+    downloads: list[str] = field(default_factory=list)  # of each run, oldest first
+    seen: dict[str, int] = field(default_factory=dict)  # the last of them to hold each student
+    folders: dict[str, str] = field(default_factory=dict)  # of the assignment and the reference
+
+    def saw(self, download: Path, students: Iterable[str]) -> None:
+        self.seen |= dict.fromkeys(students, len(self.downloads))
+        self.downloads.append(str(download))
 
     @property
     def policy(self) -> Policy:
@@ -51,7 +61,7 @@ class Settings:
 class Output:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.private = folder / ".grader"
+        self.private, self.record = folder / ".grader", folder / "record"
         self.results, self.reports = folder / "results", folder / "reports"
         self.marks, self.grades = folder / "marks.csv", folder / "grades.csv"
         self.changes, self.index = folder / "changes.txt", folder / "index.html"
@@ -60,34 +70,63 @@ class Output:
 
     @contextmanager
     def locked(self) -> Iterator["Output"]:
-        if not self.private.is_dir():
-            for path in (self.results, self.reports, self.grades, self.index, *self.similar):
+        if not self.is_ours():
+            written = (self.results, self.reports, self.record, self.grades, self.index)
+            for path in (*written, *self.similar):
                 if path.exists():
                     raise GraderError(f"{path} would be overwritten; choose another --out folder")
             self.private.mkdir(0o700, parents=True, exist_ok=True)
+        self.record.mkdir(exist_ok=True)
         try:
-            lock = FileLock(self.private / "lock").acquire(blocking=False)
+            lock = FileLock(self.record / ".lock").acquire(blocking=False)
         except Timeout:
             raise GraderError(f"another grader is working in {self.folder}; wait for it") from None
         with lock:
-            for folder in (self.folder, self.private, self.results, self.reports):
+            for folder in (self.folder, self.private, self.record, self.results, self.reports):
                 for draft in folder.glob(".*.draft"):  # left by a run that was killed
                     draft.unlink()
-            self.settings = Settings(**self.recall("settings"))
+            self.read_settings()
             yield self
 
+    def is_ours(self) -> bool:
+        return self.private.is_dir() or (self.record / "settings.json").is_file()
+
+    def read_settings(self) -> None:
+        self.settings = Settings(**self.recall("settings"))
+
+    def require_results(self) -> None:
+        if self.results.is_dir() and not self.is_ours():
+            raise GraderError(
+                f"{self.folder} lacks record/settings.json. Ask whoever graded it to run "
+                "`grader export` on it, and to send it again with its record/ folder"
+            )
+        if not self.results.is_dir():
+            raise GraderError(
+                f"{self.folder} holds no results; pass the --out folder of `grader grade`"
+            )
+        self.read_settings()
+        if not self.settings.manifest:
+            raise GraderError(f"`grader grade` into {self.folder} did not finish; run it again")
+
     def recall(self, name: str) -> dict[str, Any]:
-        path = self.private / f"{name}.json"
+        path = self.record / f"{name}.json"
+        if name in SECRET or not path.exists():  # release 0.1.0 kept everything private
+            path = self.private / f"{name}.json"
         try:
-            return dict(json.loads(path.read_bytes())) if path.exists() else {}
+            return dict(json.loads(path.read_bytes())) if os.path.exists(path) else {}
         except ValueError:
             raise GraderError(f"{path} is damaged; restore it or delete it") from None
 
     def remember(self, name: str, values: dict[str, Any]) -> None:
-        write_atomically(self.private / f"{name}.json", json.dumps(values), 0o600)
+        if name in SECRET:
+            self.private.mkdir(0o700, exist_ok=True)
+            write_atomically(self.private / f"{name}.json", json.dumps(values), 0o600)
+        else:
+            write_atomically(self.record / f"{name}.json", json.dumps(values))
 
     def forget(self, name: str) -> None:
-        (self.private / f"{name}.json").unlink(missing_ok=True)
+        with suppress(FileNotFoundError, PermissionError):  # it may be a colleague's
+            (self.private / f"{name}.json").unlink()
 
     def save_settings(self) -> None:
         self.remember("settings", asdict(self.settings))

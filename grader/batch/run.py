@@ -14,18 +14,19 @@ from grader.assignment.public import Assignment, read_text
 from grader.assignment.reference import Reference
 from grader.batch.changes import describe_change, is_older
 from grader.batch.cluster import IN_FLIGHT, cluster_workers
+from grader.batch.corrections import take_corrections
+from grader.batch.decisions import open_book, read_sheets
 from grader.batch.digests import digest, grader_digest, stamp
 from grader.batch.local import Submit, cores, local_workers
 from grader.batch.output import Output
 from grader.batch.progress import Progress
-from grader.batch.publish import publish, read_marks, read_roster
+from grader.batch.publish import publish
 from grader.batch.worker import Batch, Graded, Task
 from grader.errors import GraderError
 from grader.files import write_atomically
+from grader.gradebook.book import Book
 from grader.gradebook.grades import listed
-from grader.gradebook.marks import Marks
 from grader.intake.download import find_entries
-from grader.model.manifest import Manifest
 from grader.model.result import Confinement
 
 TAKE_OLDER = "To grade an older attempt after all, delete results/STUDENT.json and run this again."
@@ -57,6 +58,7 @@ def grade_class(
     confinement: Confinement = "landlock",
     scheduler: str | None = None,
     options: Mapping[str, Any] | None = None,
+    only: str | None = None,  # a student to grade again, leaving the others as they are
 ) -> Summary:
     """Shows progress on stderr. `options` are the roster's path and the fields of Policy."""
     download, output = download.resolve(), Output(out.resolve())
@@ -73,6 +75,8 @@ def grade_class(
             )
         settings.assignment, settings.model_answers = name, reference.answers
         settings.manifest = read_text(assignment.folder / MANIFEST)
+        settings.rubrics = reference.rubrics
+        settings.folders = {"assignment": str(assignment.folder), "reference": str(reference.own)}
         settings.options |= options or {}
         seed, seed_label = output.seed(seed)
         digests = {
@@ -90,11 +94,12 @@ def grade_class(
         inputs = [stamp(download, [output.folder]), roster.exists() and stamp(roster)]
         inputs += [digest(digests, settings.options, settings.model_answers)]
         inputs += [stamp(folder, [output.folder]) for folder in settings.against]
+        inputs += [digest(settings.rubrics, only)]
         last, skip = output.recall("last-run"), [output.private, download]
         if last.get("stamp") == digest(inputs, stamp(output.folder, skip)):
             return Summary(0, last["count"], notes=last["notes"])
 
-        summary = _grade_changed(download, output, batch, jobs or cores(), scheduler)
+        summary = _grade_changed(download, output, batch, jobs or cores(), scheduler, only)
         if not summary.failed:
             last = {"count": summary.graded + summary.unchanged, "notes": summary.notes}
             last["stamp"] = digest(inputs, stamp(output.folder, skip))
@@ -103,7 +108,7 @@ def grade_class(
 
 
 def _grade_changed(
-    download: Path, output: Output, batch: Batch, jobs: int, scheduler: str | None
+    download: Path, output: Output, batch: Batch, jobs: int, scheduler: str | None, only: str | None
 ) -> Summary:
     from grader.batch.similar import Profiles
 
@@ -112,19 +117,23 @@ def _grade_changed(
     outside = profiles.read_outside(settings.against, download, output.folder)
     skip = [output.folder, batch.reference.folder, *settings.against]
     found = find_entries(download, manifest, skip)
+    book = open_book(output, found.entries)
+    read_sheets(output, book).require_sound()
+    found.entries = take_corrections(output, book, batch, download, found.entries, only)
     students = [entry.student for entry in found.entries]
-    roster = read_roster(output)
-    marks = read_marks(output, manifest, roster, students).marks
-    if roster:
-        roster.match({entry.student: entry.people for entry in found.entries})
     output.forget("last-run")
 
     def tasks() -> Iterator[Task]:
         for entry in found.entries:
             old = output.load(entry.student)
-            name = roster.names.get(entry.student, "") if roster else ""
             graded_from = old.get("digests", {}) if old else {}
-            yield Task(entry, graded_from, marks.get(entry.student, {}), name)
+            yield Task(
+                entry,
+                graded_from,
+                book.marks_of(entry.student),
+                book.roster_name(entry.student),
+                book.correction(entry.student),
+            )
 
     summary, progress = Summary(), Progress(found.layout, len(students))
     workers = cluster_workers(batch, scheduler) if scheduler else local_workers(batch, jobs)
@@ -134,23 +143,20 @@ def _grade_changed(
             if graded is None:
                 summary.unchanged += 1
             else:
-                _store(output, graded, manifest, marks.get(graded.student, {}), summary)
+                _store(output, graded, book, summary)
 
     settings.digests, settings.strays, settings.unfinished = batch.digests, found.strays, False
     output.save_settings()
     grades = publish(output)
     kept = sorted(grades.by_student.keys() - set(students))
     summary.notes = grades.summary() + listed("not in this download, so kept as they were", kept)
-    summary.notes += listed("files that belong to nobody", found.strays)
     summary.notes += listed("older in this download, so the newer was kept", sorted(summary.older))
     summary.notes += [TAKE_OLDER] * bool(summary.older) + output.outdated_uploads()
     summary.notes += profiles.compare(output, grades.by_student, outside)
     return summary
 
 
-def _store(
-    output: Output, graded: Graded, manifest: Manifest, marks: Marks, summary: Summary
-) -> None:
+def _store(output: Output, graded: Graded, book: Book, summary: Summary) -> None:
     """A change of score is logged first, so that no interruption hides it."""
     change = ""
     if old := output.load(graded.student):
@@ -159,7 +165,7 @@ def _store(
             summary.older.append(graded.student)
             summary.unchanged += 1
             return
-        change = describe_change(old, new, manifest, marks)
+        change = describe_change(old, new, book.manifest, book.marks_of(graded.student), book.terms)
     if not output.settings.unfinished:
         output.settings.unfinished = True
         output.save_settings()

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from grader.assignment.public import Assignment
 from grader.assignment.reference import Reference
+from grader.batch.corrections import corrected
 from grader.batch.digests import FAILED, Digests, submission_digests
 from grader.batch.publish import render_report
 from grader.errors import GraderError
-from grader.gradebook.marks import Marks
+from grader.gradebook.marks import Marks, fingerprint
 from grader.gradebook.policy import Policy
+from grader.gradebook.record import Value
 from grader.gradebook.standing import standing_of
 from grader.intake.download import Entry
 from grader.intake.read import read_entry
@@ -45,6 +47,7 @@ class Task:
     graded_from: Digests  # of the result that exists, if any
     marks: Marks
     name: str  # as the roster has it
+    correction: Value | None = None  # files that staff put in place of the student's
 
 
 class Graded(NamedTuple):
@@ -61,7 +64,8 @@ def read(batch: Batch, task: Task) -> Task | Graded | None:
     """The task with its submission read; None if its result still holds."""
     if not isinstance(task.source, Submission):
         try:
-            task = replace(task, source=read_entry(task.source, batch.assignment))
+            handed_in = read_entry(task.source, batch.assignment)
+            task = replace(task, source=corrected(handed_in, task.correction))
         except Exception as error:
             return failure(batch, task, _cause(error))
     return None if _digests(batch, task) == task.graded_from else task
@@ -128,6 +132,8 @@ def _cause(error: Exception) -> str:
 
 def _digests(batch: Batch, task: Task) -> Digests:
     known = submission_digests(task.source) if isinstance(task.source, Submission) else {}
+    if task.correction:
+        known["correction"] = fingerprint(task.correction)
     return known | batch.digests
 
 

@@ -41,6 +41,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--column", metavar="TITLE", help="the gradebook's column for this assignment (remembered)")
     add("--scale", action="store_true", help="scale the totals to that column's maximum")
+    add(
+        "--replace",
+        metavar="NAME",
+        action="append",
+        default=[],
+        help="fill this person's cell though somebody else has filled it (may be repeated)",
+    )
     add_course_options(parser)
 
 
@@ -48,7 +55,12 @@ def run(args: argparse.Namespace) -> int:
     from grader.batch.export import export_class
 
     lines = export_class(
-        args.out, args.gradebook, column=args.column, scale=args.scale, options=course_options(args)
+        args.out,
+        args.gradebook,
+        column=args.column,
+        scale=args.scale,
+        replace=args.replace,
+        options=course_options(args),
     )
     print("\n".join(lines))
     return 0

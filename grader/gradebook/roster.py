@@ -78,6 +78,8 @@ class Roster:
     def match(self, people: Mapping[str, list[Person]]) -> dict[str, str]:
         """Give each member their submissions. Returns what is in doubt, by student."""
         doubts = {}
+        for member in self.members:
+            member.students, member.in_doubt = [], False
         for student, authors in people.items():
             for author in authors or [Person(login=student)]:
                 team = self._team(author)
@@ -85,7 +87,8 @@ class Roster:
                 who = author.get("name", student)
                 if team or len(found) == 1:
                     for member in found:
-                        member.students += [student] * (student not in member.students)
+                        if student not in member.students:
+                            member.students.append(student)
                 elif found:
                     rows = " and ".join(str(member.row.number) for member in found)
                     doubts[student] = f"{who} could be any of the roster's rows {rows}."

@@ -68,7 +68,7 @@ class Sheet:
     def encode(self) -> bytes:
         text = "".join(row.text for row in self.lines)
         try:
-            return (BOM * self.bom + text).encode(self.encoding)
+            return (BOM + text if self.bom else text).encode(self.encoding)
         except UnicodeEncodeError:  # a new row has a letter that the old code page lacks
             return (BOM + text).encode()
 

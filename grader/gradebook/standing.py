@@ -1,19 +1,32 @@
-"""A result together with a person's marks and any late penalty."""
+"""A result together with a person's marks, the class's terms and any late penalty."""
 
 import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from grader.gradebook.marks import DAYS_LATE, EXTENSION, Marks
+from grader.gradebook.marks import (
+    BONUS,
+    DAYS_LATE,
+    EXTENSION,
+    TOTAL,
+    Given,
+    Marks,
+    RubricItem,
+    work_behind,
+)
 from grader.gradebook.policy import Policy
+from grader.gradebook.terms import Terms
 from grader.model.manifest import Manifest
 from grader.model.result import Result
 
 
 class Mark(NamedTuple):
+    """A mark as it counts: after any reweighting."""
+
     points: float | None  # None: not marked yet
     comment: str = ""
     stale: bool = False  # the student's work changed after it was marked
+    rubric: tuple[RubricItem, ...] = ()
 
 
 @dataclass
@@ -21,74 +34,104 @@ class Standing:
     code: float | None  # after overrides; None if it could not be graded
     total: float | None  # None until everything is marked
     max_total: float
-    answers: dict[str, Mark] = field(default_factory=dict)  # by question id
-    overrides: dict[str, Mark] = field(default_factory=dict)  # by part
+    answers: dict[str, Mark] = field(default_factory=dict)  # by question id, of those that count
+    overrides: dict[str, Mark] = field(default_factory=dict)  # by part, of those in force
     penalty: float = 0  # points taken for lateness
     lateness: str = ""  # in words, for the student
     attention: list[str] = field(default_factory=list)  # for the TA alone
     late: bool = False
     name: str = ""  # as the roster has it
+    bonus: Mark | None = None
+    by_hand: Mark | None = None  # a total that stands in place of the sum
+    untimed: bool = False  # late by an unknown time, at a cost
+    held: bool = False  # the total may not be uploaded until a person settles something
 
 
-def work_behind(item: str, result: Result, manifest: Manifest) -> str:
-    """What a mark on this item is about. Once that changes, the mark is stale."""
-    if item == EXTENSION:
-        return ""
-    if item in manifest.parts or item == DAYS_LATE:
-        return result.get("digests", {}).get("code", "")
-    return " ".join(result["answers"].get(item, "").split())
+def is_stale(item: str, given: Given, result: Result, manifest: Manifest) -> bool:
+    return given.work is not None and given.work != work_behind(item, result, manifest)
 
 
-def code_score(result: Result, manifest: Manifest, marks: Marks) -> float | None:
-    """After overrides."""
-    overrides = {part: marks[part].value for part in manifest.parts if part in marks}
-    scores: dict[str, float | None] = dict.fromkeys(manifest.parts, None)
-    scores |= {name: part["score"] for name, part in result["parts"].items()}
-    return _sum(*(scores | overrides).values()) if overrides else result["score"]
+def in_force(given: Given, without: float | None) -> bool:
+    """An appeal gives way once the student would have more without it, as classmates do."""
+    if given.value is None:
+        return False
+    return not given.raised or without is None or given.value >= without
+
+
+def overrides_of(result: Result, manifest: Manifest, marks: Marks) -> Marks:
+    scores = {name: part["score"] for name, part in result["parts"].items()}
+    given = {part: marks[part] for part in manifest.parts if part in marks}
+    return {part: it for part, it in given.items() if in_force(it, scores.get(part))}
+
+
+def code_score(
+    result: Result, manifest: Manifest, marks: Marks, terms: Terms | None = None
+) -> float | None:
+    """After the class's terms and overrides."""
+    return standing_of(result, manifest, Policy(code_only=True), marks, terms=terms).code
 
 
 def standing_of(
-    result: Result, manifest: Manifest, policy: Policy, marks: Marks, name: str = ""
+    result: Result,
+    manifest: Manifest,
+    policy: Policy,
+    marks: Marks,
+    name: str = "",
+    terms: Terms | None = None,
 ) -> Standing:
-    questions = () if policy.code_only else manifest.questions
-    max_total = manifest.max_score + sum(question.points for question in questions)
-    standing = Standing(code_score(result, manifest, marks), None, max_total, name=name)
-    marked = {
-        item: Mark(value, comment, work not in (None, work_behind(item, result, manifest)))
-        for item, (value, comment, work) in marks.items()
-    }
-    standing.attention = [
-        f"The work changed after {item} was marked. To confirm the mark, edit its comment."
-        for item, mark in marked.items()
-        if mark.stale
-    ]
-    if questions and not result["answers"] and not result["problem"]:
-        standing.attention.append("No notebook with the written answers was found.")
-    standing.answers = {q.id: marked.get(q.id, Mark(None)) for q in questions}
-    standing.overrides = {part: marked[part] for part in manifest.parts if part in marked}
-    earned = _sum(standing.code, *(mark.points for mark in standing.answers.values()))
+    terms = terms or Terms()
+    weighted, shown = terms.manifest(manifest), terms.result(result, manifest)
 
+    def counted(item: str, factor: float = 1) -> Mark:
+        given = marks.get(item, Given(None, ""))
+        points = None if given.value is None else round(given.value * factor, 2)
+        rubric = tuple(it._replace(cost=round(it.cost * factor, 2)) for it in given.rubric)
+        return Mark(points, given.comment, is_stale(item, given, result, manifest), rubric)
+
+    standing = Standing(shown["score"], None, weighted.max_score, name=name)
+    for part in overrides_of(terms.priced(result), manifest, marks):
+        standing.overrides[part] = counted(part, terms.factor(part, manifest.parts[part]))
+    if standing.overrides:
+        scores = part_scores(shown, standing)
+        standing.code = _sum(*(scores.get(part) for part, worth in weighted.parts.items() if worth))
+    for question in () if policy.code_only else manifest.questions:
+        if factor := terms.factor(question.id, question.points):
+            standing.answers[question.id] = counted(question.id, factor)
+            standing.max_total += terms.weights.get(question.id, question.points)
+
+    earned = _sum(standing.code, *(mark.points for mark in standing.answers.values()))
+    _charge_lateness(standing, result, policy, marks, earned)
+    if counted(BONUS).points:
+        standing.bonus = counted(BONUS)
+    if not standing.untimed:
+        standing.total = _sum(earned, -standing.penalty, counted(BONUS).points or 0)
+    if TOTAL in marks and in_force(marks[TOTAL], standing.total):
+        standing.by_hand, standing.total = counted(TOTAL), marks[TOTAL].value
+    return standing
+
+
+def part_scores(shown: Result, standing: Standing) -> dict[str, float | None]:
+    scores: dict[str, float | None] = {n: part["score"] for n, part in shown["parts"].items()}
+    return scores | {name: mark.points for name, mark in standing.overrides.items()}
+
+
+def _charge_lateness(
+    standing: Standing, result: Result, policy: Policy, marks: Marks, earned: float | None
+) -> None:
     rate = policy.points_a_day(standing.max_total)
-    extension = marked.get(EXTENSION, Mark(None)).points or 0
-    days = marked.get(DAYS_LATE, Mark(None)).points
+    extension = marks.get(EXTENSION, Given(None, "")).value or 0
+    days = marks.get(DAYS_LATE, Given(None, "")).value
     if days is not None:
         days = max(0, math.ceil(days - extension))
     elif result["submitted"] and policy.due:
         days = policy.days_late(result["submitted"], extension)
     elif result["late"]:
-        standing.late, standing.lateness = True, "Handed in late"
-        if rate:
-            standing.attention.append(f"Late by an unknown time: give `{DAYS_LATE}` in marks.csv.")
-            return standing
-    elif policy.due and rate and not any("canvas_id" in person for person in result["people"]):
-        standing.attention.append("The download gives no time, so it counts as on time.")
+        standing.late, standing.lateness, standing.untimed = True, "Handed in late", rate > 0
     if days:
         standing.late, standing.lateness = True, f"{_days(days)} late"
         standing.penalty = round(min(days * rate, earned if earned is not None else math.inf), 2)
     if extension and days is not None:
         standing.lateness = f"{standing.lateness or 'On time'}, extended by {_days(extension)}"
-    standing.total = _sum(earned, -standing.penalty)
-    return standing
 
 
 def _sum(*points: float | None) -> float | None:
@@ -96,4 +139,4 @@ def _sum(*points: float | None) -> float | None:
 
 
 def _days(count: float) -> str:
-    return f"{count:g} day" + "s" * (count != 1)
+    return f"{count:g} day" if count == 1 else f"{count:g} days"

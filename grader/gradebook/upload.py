@@ -1,110 +1,154 @@
-"""Fills totals into the TA's own Canvas gradebook or Moodle worksheet."""
+"""Which cells of a gradebook may be filled: the empty ones, and those that hold what we put."""
 
 from collections import defaultdict
-from pathlib import Path
+from collections.abc import Collection
+from typing import Literal, NamedTuple
 
 from grader.errors import GraderError
-from grader.gradebook.grades import MISSING, UNMARKED, UNTIMED, Grades, listed
-from grader.gradebook.roster import CANVAS_ASSIGNMENT, Member, Roster
-from grader.gradebook.sheet import plain, to_number, to_text
+from grader.gradebook import names
+from grader.gradebook.grades import MISSING, Grades, listed
+from grader.gradebook.lms import Column
+from grader.gradebook.record import Change, Key
+from grader.gradebook.roster import Member
+from grader.gradebook.sheet import to_number, to_text
+
+# "theirs": somebody else put what is there. "waiting": we have no grade to give.
+Outcome = Literal["new", "replaced", "same", "theirs", "waiting"]
+
+
+class OtherMaximum(GraderError):
+    """The column is out of other points than the totals are."""
+
+
+class Cell(NamedTuple):
+    member: Member
+    student: str  # empty if nothing was handed in
+    old: str
+    total: float | None
+    outcome: Outcome
+    why: str = ""  # of "waiting"
 
 
 class Upload:
-    """A cell without a finished grade stays as it was downloaded."""
+    """A plan for one column. A cell that is not filled stays as it was downloaded."""
 
-    def __init__(self, path: Path, grades: Grades, column: str | None, scale: bool) -> None:
-        self.roster, self.grades = Roster(path), grades
-        self.sheet, self.lms = self.roster.sheet, self.roster.lms
-        if not self.lms:
-            raise GraderError(
-                f"{path} is neither a Canvas gradebook (Student, ID and Section columns) "
-                "nor a Moodle grading worksheet (Participant 12 in the first column)"
-            )
-        if not self.roster.members:
-            raise GraderError(f"{path} lists nobody")
-        find = self._canvas_column if self.lms == "canvas" else self._moodle_column
-        self.column, self.maximum = find(column)
-        self.title = self.sheet.header[self.column]
-        self.filled: list[Member] = []
-        self.notes: dict[str, list[str]] = defaultdict(list)
-        doubts = self.roster.match({name: g.people for name, g in grades.by_student.items()})
-        self.notes["left out, as it is unclear whose they are"] = [
-            f"{student}: {doubt}" for student, doubt in doubts.items()
+    def __init__(
+        self, column: Column, grades: Grades, scale: bool = False, replace: Collection[str] = ()
+    ) -> None:
+        """`replace` names people whose cell is to be filled whatever it holds."""
+        self.column, self.grades, self._scale = column, grades, scale
+        self._record, roster = grades.book.record, column.roster
+        self._forced = self._named(replace)
+        given = grades.given_without_work()
+        roster.match({name: [grades.book.missing[name].person] for name in given})  # type: ignore[list-item]
+        self._by_hand = {m: given[m.students[0]] for m in roster.members if len(m.students) == 1}
+        self.doubts = roster.match({name: g.people for name, g in grades.by_student.items()})
+        dropped = set(grades.book.dropped)
+        self.cells = [
+            self._cell(member)
+            for member in roster.members
+            if member.students or not self._known_as(member) & dropped
         ]
-        self.notes[f"left alone, {MISSING}"] = [member.name for member in self.roster.missing]
-        for member in self.roster.members:
-            if len(member.students) == 1:
-                self._fill(member, scale)
-        if not self.filled:
-            raise GraderError(
-                "\n".join([f"no grade is ready for {path}", *self.summary()])
-                + "\nMark the answers in marks.csv, or pass --code-only to leave them out."
-                * (f"left alone, {UNMARKED}" in self.notes)
-                + "\nFill in `days late` in marks.csv." * (f"left alone, {UNTIMED}" in self.notes)
-            )
 
-    def _fill(self, member: Member, scale: bool) -> None:
-        grade = self.grades.by_student[member.students[0]]
-        total, out_of = grade.standing.total, grade.standing.max_total
-        old, maximum = member.row[self.column], to_number(self.maximum)
-        if total is None or old.upper() == "EX":
-            reason = grade.status if total is None else "excused"
-            self.notes[f"left alone, {reason}"].append(member.name)
-            return
-        if maximum is not None and abs(maximum - out_of) > 0.005:
-            if not scale or not maximum:
+    def _known_as(self, member: Member) -> set[str]:
+        return {self.grades.book.known_as(name) for name in names.spellings(member.person)}
+
+    def _named(self, wanted: Collection[str]) -> set[Member]:
+        """By the gradebook's id for the row, else by any name that is one person's alone."""
+        members, found = {self.column.row_id(m): m for m in self.column.roster.members}, set()
+        pairs = ((name, id) for id, m in members.items() for name in names.spellings(m.person))
+        ids = names.unique(pairs) if wanted else {}
+        for name in wanted:
+            id = name if name in members else ids.get(names.fold(name))
+            if id is None:
                 raise GraderError(
-                    f"{self.title!r} is out of {maximum:g}, but the totals are out of {out_of:g}; "
-                    "change it there, or pass --scale or --code-only"
+                    f"--replace {name!r} is not one person of {self.column.sheet.path}"
                 )
-            total = round(total * maximum / out_of, 2)
-        self.filled.append(member)
-        if to_number(old) != total:
-            new = to_text(total).replace(".", "," if "," in self.maximum else ".")
-            self.sheet.set(member.row, self.column, new)
-            if old:
-                self.notes["replaced"].append(f"{member.name} {old} -> {new}")
+            found.add(members[id])
+        return found
 
-    def _canvas_column(self, wanted: str | None) -> tuple[int, str]:
-        header, manifest = self.sheet.header, self.grades.manifest
-        offered = {
-            column: match
-            for column in range(len(header.cells))
-            if (match := CANVAS_ASSIGNMENT.fullmatch(header[column]))
-        }
-        if wanted:
-            names = {c: map(plain, (m[0], m[1], m[2])) for c, m in offered.items()}
-            found = [column for column in offered if plain(wanted) in names[column]]
-        else:
-            ours = plain(manifest.name), plain(manifest.title)
-            found = [c for c, m in offered.items() if any(name in plain(m[1]) for name in ours)]
-        if len(found) != 1:
-            titles = ", ".join(repr(match[0]) for match in offered.values())
-            raise self.sheet.error(
-                header,
-                f"pass --column with one of {titles}"
-                if titles
-                else "no column is an assignment; create it in Canvas and export again",
+    def _cell(self, member: Member) -> Cell:
+        old, student, total = self.column.read(member), "", self._by_hand.get(member)
+        why = "unclear whose work it is" if member.students or member.in_doubt else MISSING
+        if len(member.students) == 1:
+            student = member.students[0]
+            total, why = (
+                self.grades.by_student[student].total,
+                self.grades.by_student[student].status,
             )
-        # Points Possible and the posting policies are the rows without an id.
-        ids = self.sheet.column("id")
-        above = (row[found[0]] for row in self.sheet.rows if not row[ids])
-        return found[0], next((cell for cell in above if to_number(cell) is not None), "")
+        if total is None or self.column.closed(member):
+            return Cell(member, student, old, None, "waiting", self.column.closed(member) or why)
+        total = self._scaled(total)
+        if not old:
+            return Cell(member, student, old, total, "new")
+        if to_number(old) == total:
+            return Cell(member, student, old, total, "same")
+        may_fill = self._is_ours(member, old) or member in self._forced
+        return Cell(member, student, old, total, "replaced" if may_fill else "theirs")
 
-    def _moodle_column(self, wanted: str | None) -> tuple[int, str]:
-        """In any language, the grade stands before the maximum, which is the same in every row."""
-        rows, columns = self.sheet.rows, range(len(self.sheet.header.cells))
-        found = self.sheet.column(plain(wanted)) if wanted else self.sheet.column("grade")
-        if found is None and not wanted:
-            same = [c for c in columns if len({row[c] for row in rows}) == 1]
-            found = max((c - 1 for c in same if to_number(rows[0][c])), default=None)
-        limit = self.sheet.column("maximumgrade") or (found or 0) + 1
-        if found is None or not to_number(rows[0][limit]):
-            raise self.sheet.error(
-                self.sheet.header,
-                "found no grade column with a maximum in points after it; name it with --column",
+    def _scaled(self, total: float) -> float:
+        maximum, out_of = self.column.maximum, self.grades.book.max_total
+        if maximum is None or abs(maximum - out_of) <= 0.005:
+            return total
+        if not self._scale or not maximum or not out_of:
+            raise OtherMaximum(
+                f"{self.column.title!r} is out of {maximum:g}, but the totals are out of "
+                f"{out_of:g}; change it there, or pass --scale or --code-only"
             )
-        return found, rows[0][limit]
+        return round(total * maximum / out_of, 2)
+
+    def _key(self, member: Member) -> Key:
+        return Key("exported", self.column.id, self.column.row_id(member))
+
+    def _is_ours(self, member: Member, old: str) -> bool:
+        """What we last put there, or what we wrote that over in this very download."""
+        for decision in self._record.current(self._key(member)):
+            last = decision.value or {}
+            if to_number(old) is not None and to_number(old) == last.get("put"):
+                return True
+            if (old, self.column.download) == (last.get("over"), last.get("download")):
+                return True
+        return False
+
+    @property
+    def filled(self) -> list[Cell]:
+        return [cell for cell in self.cells if cell.outcome in ("new", "replaced", "same")]
+
+    def fill(self, adopt: bool = False) -> list[Change]:
+        """Fills the column, and gives what the record must remember of that.
+
+        `adopt` takes the cells that already hold our total for ours.
+        """
+        changes = []
+        for member, _, old, total, outcome, _ in self.filled:
+            assert total is not None
+            key = self._key(member)
+            last = self._record.value(key)
+            if outcome != "same":
+                self.column.write(member, total)
+            elif last and (last["put"] == total or not self._is_ours(member, old)):
+                continue
+            if outcome == "same" and not last and not adopt:
+                continue
+            now = {"put": total, "over": old, "download": self.column.download}
+            if now != last:
+                changes.append(Change(key, now))
+        return changes
 
     def summary(self) -> list[str]:
-        return [line for title, names in self.notes.items() for line in listed(title, names)]
+        """Names every cell that is replaced or left alone."""
+        notes = defaultdict(list)
+        for cell in self.cells:
+            name, total = cell.member.name, to_text(cell.total)
+            if cell.outcome == "replaced":
+                notes["replaced"].append(f"{name} {cell.old} -> {total}")
+            elif cell.outcome == "waiting":
+                notes[f"left alone, {cell.why}"].append(name)
+        lines = [line for why, who in notes.items() for line in listed(why, who, most=len(who))]
+        unclear = [f"{student}: {doubt}" for student, doubt in self.doubts.items()]
+        lines += listed("left out, as it is unclear whose they are", unclear, "\n  ", len(unclear))
+        if theirs := [cell for cell in self.cells if cell.outcome == "theirs"]:
+            kept = [f"{c.member.name} has {c.old}; ours is {to_text(c.total)}" for c in theirs]
+            lines += listed("left alone, as somebody else filled it", kept, "\n  ", len(kept))
+            lines.append("To put ours there after all, pass --replace NAME.")
+        return lines

@@ -6,7 +6,8 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 from urllib.parse import quote
 
-from grader.gradebook.standing import Mark, Standing
+from grader.gradebook.attention import Line
+from grader.gradebook.standing import Mark, Standing, part_scores
 from grader.model.manifest import Manifest
 from grader.model.result import Kind, Result
 from grader.report.pages import render
@@ -37,7 +38,6 @@ class ClassPages:
     def __init__(self, manifest: Manifest, model_answers: dict[str, str]) -> None:
         self._manifest, self._model_answers = manifest, model_answers
         self._rows: list[_Row] = []
-        self._attention: list[tuple[_Row, list[str]]] = []
         self._answers: dict[str, list[_Answer]] = defaultdict(list)
         self._answers_count = False  # a course may grade the code alone
         self._sizes: Counter[str] = Counter()  # by group
@@ -46,18 +46,15 @@ class ClassPages:
         self._checks: dict[str, dict[str, tuple[str, Kind]]] = defaultdict(dict)  # by part, group
 
     def add(self, result: Result, standing: Standing) -> None:
-        attention = list(dict.fromkeys([*result["attention"], *standing.attention]))
         flags = {
-            "attention": attention,
+            "attention": standing.attention,
+            "held": standing.held,
             "ungraded": result["score"] is None,
             "unconfined": result["sandbox"] == "none" and result["score"] is not None,
             "late": result["late"] or standing.late,
         }
         groups = {flag for flag, raised in flags.items() if raised}
-        scores = dict.fromkeys(self._manifest.parts, None) | {
-            name: part["score"] for name, part in result["parts"].items()
-        }
-        scores |= {n: m.points for n, m in standing.overrides.items() if m.points is not None}
+        scores = part_scores(result, standing)
         for name, part in result["parts"].items():
             self._parts[name] = part["title"]
             for check in part["checks"]:
@@ -74,12 +71,10 @@ class ClassPages:
             result["student"],
             f"reports/{quote(result['student'], errors='backslashreplace')}.html",
             clip(names_of(result, standing), 200),
-            (standing.code, standing.total, *(scores[name] for name in self._manifest.parts)),
+            (standing.code, standing.total, *map(scores.get, self._manifest.parts)),
             sys.intern("\n".join(sorted(groups))),
         )
         self._rows.append(row)
-        if attention:
-            self._attention.append((row, [clip(line, 500) for line in attention[:10]]))
         self._answers_count |= standing.max_total > self._manifest.max_score
         for question in self._manifest.questions:
             text = result["answers"].get(question.id)
@@ -88,11 +83,13 @@ class ClassPages:
                 _Answer(row, text and clip(text, _ANSWER_LENGTH), mark)
             )
 
-    def render(self, missing: list[str], strays: list[str]) -> dict[str, str]:
-        """The pages by file name. `missing` handed nothing in; `strays` belong to nobody."""
+    def render(
+        self, missing: list[str], attention: list[Line], similar: bool = False
+    ) -> dict[str, str]:
+        """The pages by file name. `missing` handed nothing in; `similar` links to similar.html."""
         manifest, rows = self._manifest, sorted(self._rows, key=_by_student)
         scores = [row.scores[0] for row in rows if row.scores[0] is not None]
-        tenths = Counter(min(int(round(10 * s / manifest.max_score, 6)), 10) for s in scores)
+        tenths = Counter(min(int(round(10 * s / (manifest.max_score or 1), 6)), 10) for s in scores)
         groups: dict[str, int] = {}  # students fail alike, so each set of groups is sent once
         pages = {
             "index.html": render(
@@ -110,11 +107,12 @@ class ClassPages:
                 ),
                 parts=self._parts,
                 checks=self._checks,
-                attention=sorted(self._attention, key=lambda item: _by_student(item[0])),
+                attention=attention,
+                links={row.student: row.link for row in rows},
                 answers=self._answers,
                 answers_count=self._answers_count,
                 missing=missing,
-                strays=strays,
+                similar=similar,
             )
         }
         for question in manifest.questions:

@@ -13,6 +13,7 @@ from markupsafe import Markup
 from grader.gradebook.sheet import to_text
 from grader.model.result import KIND_WORDS, STATUS_WORDS, CheckResult
 from grader.report.figures import draw
+from grader.report.markdown import markdown
 from grader.report.text import check_heading, compare, names_of, prose, sign
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -52,7 +53,7 @@ _ENVIRONMENT = _DictsFirst(
     lstrip_blocks=True,
 )
 _ENVIRONMENT.filters.update(points=to_text, prose=prose, sign=sign, compare=compare, draw=draw)
-_ENVIRONMENT.filters.update(failing_first=_failing_first)
+_ENVIRONMENT.filters.update(failing_first=_failing_first, markdown=markdown)
 _ENVIRONMENT.globals.update(asset=_asset, allow=_allow, check_heading=check_heading)
 _ENVIRONMENT.globals.update(KIND_WORDS=KIND_WORDS, STATUS_WORDS=STATUS_WORDS, names_of=names_of)
 

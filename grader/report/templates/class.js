@@ -1,15 +1,17 @@
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
+// Without accents or case, so that "muller" finds Müller.
+const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 const groups = data.groups.map((ids) => new Set(ids.split("\n")));
 const rows = data.rows.map(([student, link, names, scores, group], order) => ({
   student, link, names, scores,
   groups: groups[group],
-  text: `${student} ${names}`.toLowerCase(),
+  text: folded(`${student} ${names}`),
   keys: [order, ...scores],
 }));
 const headings = [...document.querySelectorAll("thead th")];
 const PAGE = 100; // laying out thousands of rows is what would be slow
-let column = 0, direction = 1, shown = PAGE;
+let { column = 0, direction = 1, shown = PAGE } = history.state ?? {};
 
 function line(row) {
   const tr = document.createElement("tr"), cell = tr.insertCell();
@@ -26,7 +28,7 @@ function line(row) {
 }
 
 function show(most = PAGE) {
-  const text = byId("find").value.trim().toLowerCase(), group = byId("group").value;
+  const text = folded(byId("find").value.trim()), group = byId("group").value;
   const found = rows.filter((row) => row.text.includes(text) && (!group || row.groups.has(group)));
   found.sort(({ keys: a }, { keys: b }) => // those without a score go last either way
     (a[column] === null) - (b[column] === null) || direction * (a[column] - b[column]));
@@ -40,6 +42,9 @@ function show(most = PAGE) {
   byId("more").hidden = found.length <= most;
   shown = most;
 }
+
+// Kept with this step of the history, so that Back finds the table as it was left.
+addEventListener("click", () => history.replaceState({ column, direction, shown }, ""));
 
 headings.forEach((heading, index) => heading.addEventListener("click", () => {
   direction = index === column ? -direction : 1;
@@ -60,5 +65,6 @@ byId("group").addEventListener("change", () => show());
 byId("more").addEventListener("click", () => show(shown + 5 * PAGE));
 addEventListener("beforeprint", () => show(Infinity));
 addEventListener("afterprint", () => show());
+addEventListener("hashchange", () => history.replaceState({ column, direction, shown }, ""));
 addEventListener("pageshow", () => show(shown)); // after Back has restored the filters
-show();
+show(shown);

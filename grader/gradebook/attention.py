@@ -1,0 +1,174 @@
+"""Everything that a person should look at, each with its reason."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from grader.gradebook.book import Book
+from grader.gradebook.marks import (
+    ACCEPT,
+    DAYS_LATE,
+    SWITCHES,
+    TOTAL,
+    fingerprint,
+    given_by,
+    work_behind,
+)
+from grader.gradebook.record import Decision, Key
+from grader.gradebook.sheet import to_text
+from grader.gradebook.standing import is_stale
+
+OUTDATED = "Not in the last download, so graded with earlier checks, reference, seed or grader."
+# Each kind has its own way of being settled. The first five keep a grade out of uploads.
+Kind = Literal["conflict", "held", "untimed", "ungraded", "pending", "stale", "whose", "note"]
+WAITING: tuple[Kind, ...] = ("conflict", "held", "untimed", "ungraded", "pending")
+MANY = 4  # students with the same note, from which on it is one line
+
+
+class Concern(NamedTuple):
+    kind: Kind
+    text: str
+    key: Key | None = None  # the decision that it is about
+
+
+@dataclass
+class Line:
+    """A concern with all whom it concerns: nobody, if it is about the class as such."""
+
+    concern: Concern
+    students: list[str] = field(default_factory=list)
+
+
+def concerns_of(book: Book, student: str, digests: Mapping[str, str]) -> list[Concern]:
+    """`digests` are those of the last run."""
+    found = [_conflict(book, key) for key in book.conflicts(student)]
+    found += _of_the_work(book, student) if student in book.results else []
+    for concern in _notes(book, student, digests) if student in book.results else ():
+        if concern.text not in (it.text for it in found) and not is_noted(book, student, concern):
+            found.append(concern)
+    return found
+
+
+def _of_the_work(book: Book, student: str) -> Iterator[Concern]:
+    result, standing, marks = book.results[student], book.standing(student), book.marks_of(student)
+    stale = [item for item in marks if is_stale(item, marks[item], result, book.manifest)]
+    correction = book.correction(student)
+    if result.get("digests", {}).get("correction") != (correction and fingerprint(correction)):
+        yield Concern("pending", "The corrected files have changed since this was graded.")
+    if standing.by_hand is None or TOTAL in stale:
+        if standing.code is None:
+            yield Concern("ungraded", result["problem"] or "It has no score.")
+        if standing.untimed:
+            text = f"Late by an unknown time: give its `{DAYS_LATE}`."
+            yield Concern("untimed", text, Key("mark", student, DAYS_LATE))
+        if ACCEPT not in marks or marks[ACCEPT].work != work_behind(ACCEPT, result, book.manifest):
+            yield from (Concern("held", reason) for reason in result["held"])
+            for other in sorted(book.shared.get(student, ())):
+                yield Concern("held", f"Somebody named here is also named in {other}.")
+    for item in stale:
+        key = Key("mark", student, item)
+        if item == DAYS_LATE and book.policy.points_a_day(1) and not standing.by_hand:
+            text = f"Handed in again after its `{DAYS_LATE}` was given: confirm or change that."
+            yield Concern("untimed", text, key)
+        elif item in (TOTAL, *standing.answers, *standing.overrides):
+            text = f"The work changed after {item} was marked: confirm or change the mark."
+            yield Concern("stale", text, key)
+
+
+def _notes(book: Book, student: str, digests: Mapping[str, str]) -> Iterator[Concern]:
+    result = book.results[student]
+    if student in book.doubts:
+        yield Concern("whose", book.doubts[student])
+    for text in result["attention"]:
+        if text not in result["held"] and text != result["problem"]:
+            yield Concern("note", text)
+    if not result["problem"]:
+        if book.standing(student).answers and not result["answers"]:
+            yield Concern("note", "No notebook with the written answers was found.")
+        if not digests.items() <= result.get("digests", {}).items():
+            yield Concern("note", OUTDATED)
+
+
+def class_concerns(book: Book, remarks: Sequence[str] = ()) -> list[Concern]:
+    found = [_conflict(book, key) for key in book.disputed]
+    notes = list(remarks)
+    policy, results = book.policy, book.results.values()
+    timeless = [result for result in results if not result["submitted"] and not result["late"]]
+    if policy.due and any(not _says_if_late(result["people"]) for result in timeless):
+        notes.append(
+            "The download gives no times, so `--due` cannot tell who was late. "
+            f"Everyone counts as on time until you give their `{DAYS_LATE}`."
+        )
+    for subject in book.record.subjects("mark"):
+        if not book.knows(subject) and not book.is_dropped(subject) and book.marks_of(subject):
+            items = ", ".join(book.marks_of(subject))
+            notes.append(f"Nobody is called {subject!r} yet, so this waits for them: {items}.")
+    concerns = [Concern("note", text) for text in notes]
+    return found + [concern for concern in concerns if not is_noted(book, "", concern)]
+
+
+def _says_if_late(people: Sequence[Mapping[str, object]]) -> bool:
+    return any("canvas_id" in person for person in people)
+
+
+def noted_key(book: Book, student: str, concern: Concern) -> Key:
+    """A note that was read comes back if the code changes."""
+    code = book.results[student].get("digests", {}).get("code") if student else ""
+    return Key("noted", student, fingerprint(concern.text, code))
+
+
+def is_noted(book: Book, student: str, concern: Concern) -> bool:
+    return bool(book.record.value(noted_key(book, student, concern)))
+
+
+def as_lines(by_student: Mapping[str, Sequence[Concern]]) -> list[Line]:
+    """What keeps a grade back comes first, and what many share is one line."""
+    sharing: dict[Concern, list[str]] = defaultdict(list)
+    for student, concerns in by_student.items():
+        for concern in concerns:
+            sharing[concern].append(student)
+    lines = []
+    for concern, students in sharing.items():
+        if len(students) >= MANY or len(students) == len(by_student):
+            lines.append(Line(concern, students))
+        else:
+            lines += [Line(concern, [student]) for student in students]
+    return sorted(lines, key=lambda line: (line.concern.kind not in WAITING, -len(line.students)))
+
+
+def _conflict(book: Book, key: Key) -> Concern:
+    sides = " or ".join(f"{in_words(book, it)} ({it.action.by})" for it in book.record.rivals(key))
+    return Concern("conflict", f"Conflict over {subject_of(book, key)}: {sides}.", key)
+
+
+def subject_of(book: Book, key: Key) -> str:
+    return {
+        "mark": key.item,
+        "person": "whose work it is",
+        "correction": "the corrected files",
+        "noted": "a note",
+        "rubric": f"a rubric item of {key.subject}",
+        "price": f"the price of {key.item}",
+        "weight": f"the worth of {key.item}",
+        "exported": "an upload",
+    }[key.kind]
+
+
+def in_words(book: Book, decision: Decision) -> str:
+    (kind, _, item), value = decision.key, decision.value
+    if value is None:
+        return "nothing"
+    if kind == "mark":
+        given = given_by(decision, book.rubrics.get(item, {}), book.limits.get(item, 0))
+        assert given
+        points = "yes" if item in SWITCHES else to_text(given.value) or "no points yet"
+        comments = [*(it.comment for it in given.rubric), given.comment]
+        return ", ".join([points, *(f"“{comment}”" for comment in comments if comment)])
+    if kind == "rubric":
+        return f"\N{MINUS SIGN}{to_text(value['cost'])}, “{value['comment']}”"
+    if kind == "person":
+        return str(value.get("name") or next(iter(value.values())))
+    if kind == "correction":
+        return ", ".join(value["names"])
+    return to_text(value["points"]) if "points" in value else "read"

@@ -1,0 +1,78 @@
+"""The names that one student goes by: in an earlier download, on the roster, in a TA's sheet."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+from typing import cast
+from unicodedata import normalize
+
+from grader.gradebook.roster import IDS
+from grader.model.result import Result
+
+
+def fold(name: str) -> str:
+    return " ".join(normalize("NFC", name).lstrip("'").casefold().split())
+
+
+def spellings(person: Mapping[str, object]) -> Iterator[str]:
+    """What a TA might call this person, the surest first."""
+    for key in ("email", "login", "sis_id", "canvas_id", "moodle_id", "name"):
+        if key in person:
+            yield str(person[key])
+    family, comma, given = str(person.get("name", "")).partition(",")
+    if comma:
+        yield f"{given} {family}"
+    elif len(words := family.split()) > 1:
+        yield f"{words[-1]}, {' '.join(words[:-1])}"
+
+
+def unique(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """From (name, owner) pairs, the folded names that have one owner."""
+    owners: dict[str, set[str]] = defaultdict(set)
+    for name, owner in pairs:
+        owners[fold(name)].add(owner)
+    return {name: found.pop() for name, found in owners.items() if len(found) == 1}
+
+
+def authors(result: Result) -> set[tuple[str, str]]:
+    """The surest id of each. A Moodle team's id may equal a person's, so the name counts too."""
+    found = set()
+    for person in cast(list[dict[str, str]], result["people"]):
+        if key := next((key for key in IDS if key in person), None):
+            name = person.get("name", "") if key == "moodle_id" else ""
+            found.add((key, fold(f"{person[key]} {name}")))
+    return found or {("student", result["student"])}
+
+
+def sharing_an_author(results: Mapping[str, Result]) -> dict[str, set[str]]:
+    by_author = defaultdict(set)
+    for student, result in results.items():
+        for author in authors(result):
+            by_author[author].add(student)
+    others: dict[str, set[str]] = defaultdict(set)
+    for students in by_author.values():
+        for student in students if len(students) > 1 else ():
+            others[student] |= students - {student}
+    return dict(others)
+
+
+def successors(results: Mapping[str, Result], seen: Mapping[str, int]) -> dict[str, str]:
+    """For each result that a later one of the same people has replaced, the latest.
+
+    `seen` numbers the last download that held each student.
+    """
+
+    def replaces(new: str, old: str) -> bool:
+        if seen.get(new, 0) == seen.get(old, 0):
+            return False  # the download itself holds them apart
+        times = [datetime.fromisoformat(t) for s in (new, old) if (t := results[s]["submitted"])]
+        later = times[0] > times[1] if len(set(times)) == 2 else seen.get(new, 0) > seen.get(old, 0)
+        return later and authors(results[old]) <= authors(results[new])
+
+    found = {}
+    for old, others in sharing_an_author(results).items():
+        later = [new for new in others if replaces(new, old)]
+        latest = [new for new in later if not any(replaces(other, new) for other in later)]
+        if len(latest) == 1:
+            found[old] = latest[0]
+    return {old: new for old, new in found.items() if new not in found}
