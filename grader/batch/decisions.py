@@ -35,7 +35,7 @@ def open_book(output: Output, expected: Collection[Entry] = ()) -> Book:
         settings.policy,
         Record(output.record),
         (result for student, result in loaded if result and result["student"] == student),
-        _read_roster(output),
+        read_roster(output),
         settings.seen,
         {entry.student: entry.people for entry in expected},
     )
@@ -52,7 +52,7 @@ def grades_of(output: Output, book: Book, earlier: Grades | None = None) -> Grad
     return Grades(book, output.settings.digests, remarks, earlier)
 
 
-def _read_roster(output: Output) -> Roster | None:
+def read_roster(output: Output) -> Roster | None:
     """The folder keeps a copy, for when it is sent on or the download is tidied away."""
     name, copy = output.settings.options.get("roster"), output.record / "roster.csv"
     if not name:

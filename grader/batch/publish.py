@@ -88,4 +88,6 @@ def _empty_pages(output: Output, grades: Grades) -> "ClassPages":
 
 def _rendered(pages: "ClassPages", output: Output, grades: Grades) -> dict[str, str]:
     missing = [member.name for member in grades.book.missing.values()]
-    return pages.render(missing, grades.attention(), (output.folder / "similar.html").exists())
+    # `grade` compares the class after it has published, and notes its download before.
+    compared = bool(output.settings.downloads) or output.similar[1].exists()
+    return pages.render(missing, grades.attention(), compared)

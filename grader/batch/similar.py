@@ -8,9 +8,9 @@ from functools import cached_property
 from pathlib import Path
 
 from grader.assignment.public import Assignment
+from grader.batch.decisions import read_roster
 from grader.batch.digests import digest, grader_digest
 from grader.batch.output import Output
-from grader.batch.publish import read_roster
 from grader.errors import GraderError
 from grader.files import write_atomically
 from grader.gradebook.roster import IDS
