@@ -40,7 +40,7 @@ def test_it_says_what_to_open_and_every_link_leads_somewhere(run, folder):
     index = (folder / "grader-demo/graded/index.html").resolve()
     assert run.stdout.split()[-1] == index.as_uri()
     links = set(re.findall(r'"([\w/]+\.html)"', index.read_text(encoding="utf-8")))
-    assert len(links) == 30 + len(ASSIGNMENT.manifest.questions)
+    assert len(links - {"similar.html"}) == 30 + len(ASSIGNMENT.manifest.questions)
     assert all(0 < (index.parent / link).stat().st_size < MOST_BYTES for link in links)
 
 
