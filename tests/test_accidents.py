@@ -8,7 +8,7 @@ from support import ASSIGNMENT, LAYERS, NET, lost, solution, starting_with, subm
 
 from grader.judge.key import RecordedKey
 from grader.pipeline import Pipeline
-from grader.sandbox.process import Spawner
+from grader.sandbox.spawned import Spawner
 
 # name: the first lines of a function, the part's status, words in its message, the line blamed
 ACCIDENTS = {

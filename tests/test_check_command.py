@@ -68,7 +68,7 @@ def test_a_terminal_gets_colour(handout):
 
 def test_check_needs_nothing_that_macos_or_windows_lacks(handout):
     script = """
-import os, signal, socket, select, subprocess, sys, numpy.random
+import os, signal, socket, select, subprocess, sys, numpy.random, psutil
 for module, names in {os: "fork setsid sysconf", signal: "SIGPROF", socket: "send_fds AF_UNIX",
                       select: "poll"}.items():
     for name in names.split():

@@ -23,6 +23,7 @@ class Outcome(NamedTuple):
     trace: tuple[Frame, ...] = ()
     printed: str = ""
     fatal: bool = False  # the process did not survive it
+    outside: bool = False  # the machine ended or held the process, which its code could not do
 
 
 def clean(text: str, limit: int) -> str:

@@ -15,6 +15,8 @@ TICK = 0.05
 _WHERE = re.compile(r'File "([^"]{1,300})", line (\d{1,7}) in (.+)')
 _MAX_LAST_WORDS = 20_000
 _MAX_ITEMS = 50_000  # decoded, each takes thirty times the room
+# The signals that a process brings on itself by going wrong. Confined code can send none.
+_FAULTS = {"SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGTRAP", "SIGSYS", "SIGPIPE"}
 
 
 class Stopped(Exception):
@@ -25,11 +27,24 @@ class Stopped(Exception):
 
 
 class Link:
+    """Time is added up a tick at most at once, so a pause of the whole run counts for nothing."""
+
     def __init__(self, process: Process, limits: Limits) -> None:
         self._process, self._limits = process, limits
         self._buffer = bytearray()
         self._last_words = b""  # what faulthandler wrote
+        self._cpu = self._asleep = 0.0
+        self._start_up: float | None = None  # what it had spent by its first message
         self.open = True
+
+    @property
+    def spent(self) -> float:
+        """The seconds of CPU and of sleep that the child has taken since it was ready."""
+        if self._start_up is None:
+            return 0
+        if self.open:
+            self._cpu = max(self._cpu, self._process.usage().cpu)
+        return self._cpu + self._asleep - self._start_up
 
     def send(self, message: dict[str, Any] | bytes) -> None:
         line = message if isinstance(message, bytes) else wire.encode(message)
@@ -38,30 +53,52 @@ class Link:
     def reply(self, handle: Callable[[dict[str, Any]], bool] = lambda message: False) -> Any:
         """The next message that `handle` does not deal with. Raises Stopped or Malformed."""
         limits = self._limits
-        started = ticked = time.monotonic()
-        cpu_before, asleep = None, 0.0
+        cpu_before: float | None = None
+        asleep_before, stalled, ticked = self._asleep, 0.0, time.monotonic()
         while True:
-            line = self._line()
-            if line is None:
-                chunk = self._process.receive(TICK)
-                if chunk == b"":
-                    raise self._died()
-                self._buffer += chunk or b""
-            elif not handle(message := wire.decode(line)):
-                return message
-            if (now := time.monotonic()) - ticked < TICK:
-                continue
-            # Load stretches the clock, but neither CPU time nor time spent asleep.
-            cpu, sleeping = self._process.usage()
-            cpu_before = cpu if cpu_before is None else cpu_before
-            asleep += TICK if sleeping and line is None and not chunk else 0
+            while (line := self._line()) is not None:
+                if not handle(message := wire.decode(line)):
+                    if self._start_up is None:
+                        self._start_up = self._process.usage().cpu + self._asleep
+                    return message
+            # In this order: with nothing to read, the child was neither waiting for us nor
+            # already at its next job.
+            usage = self._process.usage()
+            behind = self._listen(0)
+            self._cpu = max(self._cpu, usage.cpu)
+            cpu_before = self._cpu if cpu_before is None else cpu_before
+            if self._start_up is not None and (not behind or stalled > limits.wall_seconds):
+                if self._cpu - cpu_before > limits.cpu_seconds:
+                    raise self._late(
+                        f"was still running after {limits.cpu_seconds:g} s of CPU time"
+                    )
+                if self._asleep - asleep_before > limits.sleep_seconds:
+                    raise self._late(f"slept or waited for more than {limits.sleep_seconds:g} s")
+                if usage.memory_mb > limits.memory_mb:
+                    hog = f"Your code asked for more than {limits.memory_mb:g} MB of memory."
+                    raise self.stopped("crashed", hog)
+            if stalled > limits.wall_seconds:
+                held = f"The machine did not let the code run for {limits.wall_seconds:g} s."
+                raise self.stopped("timeout", held, outside=True)
+            waited = 0.0
+            if not behind:
+                began = time.monotonic()
+                self._listen(TICK)
+                waited = min(time.monotonic() - began, TICK)
+            now = time.monotonic()
+            if usage.state == "asleep":
+                self._asleep += waited
+            elif usage.state == "held" or waited < TICK:  # else it ran, or queued under load
+                stalled += min(now - ticked, TICK)
             ticked = now
-            if cpu - cpu_before > limits.cpu_seconds:
-                raise self._late(f"was still running after {limits.cpu_seconds:g} s of CPU time")
-            if asleep > limits.sleep_seconds:
-                raise self._late(f"slept or waited for more than {limits.sleep_seconds:g} s")
-            if now - started > limits.wall_seconds:
-                raise self._late(f"was still running after {limits.wall_seconds:g} s")
+
+    def _listen(self, timeout: float) -> bool:
+        """Whether anything came."""
+        chunk = self._process.receive(timeout)
+        if chunk == b"":
+            raise self._died()
+        self._buffer += chunk or b""
+        return chunk is not None
 
     def _line(self) -> bytes | None:
         while (end := self._buffer.find(b"\n")) >= 0:
@@ -80,8 +117,7 @@ class Link:
 
     def _late(self, what: str) -> Stopped:
         self._process.ask_where()
-        deadline = time.monotonic() + 1
-        while time.monotonic() < deadline and len(self._buffer) < _MAX_LAST_WORDS:
+        for _ in range(round(1 / TICK)):
             chunk = self._process.receive(TICK)
             if chunk == b"" or (chunk is None and self._buffer):
                 break
@@ -89,22 +125,27 @@ class Link:
         return self.stopped("timeout", f"Your code {what}, and was stopped.")
 
     def _died(self) -> Stopped:
-        if b"Timeout (" in self._last_words:
-            return self.stopped("timeout", "Your code ran for too long, and was stopped.")
-        if b"Segmentation fault" in self._last_words:
+        signal = self._process.fatal_signal()
+        if signal is None:
+            message = "Your code ended the process (`os._exit`) or closed its file descriptors."
+            return self.stopped("crashed", message)
+        if signal == "SIGSEGV":
             return self.stopped("crashed", "Your code crashed Python with a segmentation fault.")
-        if b"fatal" in self._last_words.lower():
+        if signal in _FAULTS:
             return self.stopped("crashed", "Your code crashed Python itself.")
-        message = "Your code ended the process (`os._exit`) or closed its file descriptors."
-        return self.stopped("crashed", message)
+        message = f"The process was ended from outside, by {signal}."
+        return self.stopped("crashed", message, outside=True)
 
-    def stopped(self, status: Status, message: str) -> Stopped:
+    def stopped(self, status: Status, message: str, outside: bool = False) -> Stopped:
         self.close()
         words = (self._last_words + self._buffer[:_MAX_LAST_WORDS]).decode(errors="replace")
-        frames = [Frame(clean(f, 300), int(n), clean(at, 99)) for f, n, at in _WHERE.findall(words)]
-        return Stopped(Outcome({}, status, message, tuple(reversed(frames)), fatal=True))
+        places = _WHERE.findall(words.replace("\r", ""))
+        frames = [Frame(clean(f, 300), int(n), clean(at, 99)) for f, n, at in places]
+        trace = tuple(reversed(frames))
+        return Stopped(Outcome({}, status, message, trace, fatal=True, outside=outside))
 
     def close(self) -> None:
         if self.open:
+            self._cpu = max(self._cpu, self._process.usage().cpu)
             self.open = False
             self._process.stop()

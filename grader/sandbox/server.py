@@ -22,6 +22,8 @@ from grader.sandbox.child import Channel, Child, silence_standard_streams
 from grader.sandbox.lifetime import die_with_parent
 from grader.sandbox.loader import compiled
 
+if sys.platform == "win32":
+    from grader.sandbox import windows
 if TYPE_CHECKING:
     from grader.sandbox.confine import Walls
 
@@ -35,6 +37,8 @@ def describe(assignment: Assignment, confinement: Confinement) -> bytes:
 
 
 def _limit_resources(limits: Limits) -> None:
+    if sys.platform == "win32":
+        windows.limit_memory(int(limits.memory_mb * 2**20))
     if sys.platform == "linux":
         import resource
 
@@ -49,16 +53,18 @@ def _limit_resources(limits: Limits) -> None:
             resource.setrlimit(kind, (value, value))
 
 
-def _run_child(assignment: Assignment, channel: Channel, walls: "Walls | None") -> NoReturn:
+def _run_child(
+    assignment: Assignment, channel: Channel, walls: "Walls | None", parent: int | None
+) -> NoReturn:
     try:
-        parent = os.getppid()
         job = channel.receive()
         try:
             with contextlib.suppress(OSError):
                 os.chdir(job["folder"] or "/")
             if walls:
                 walls.restrict_files(job["folder"])
-            die_with_parent(parent)  # after any change of user, which would cancel it
+            if parent:
+                die_with_parent(parent)  # after any change of user, which would cancel it
             if walls:
                 walls.restrict_calls()
         except Exception as error:
@@ -75,31 +81,67 @@ def serve_forks(
 ) -> NoReturn:
     silence_standard_streams()
     os.setsid()  # Ctrl-C is for the parent, which ends us
+    try:
+        walls = _prepare(assignment, confinement)
+    except Exception as error:
+        while control.recv(32):
+            control.send(f"{type(error).__name__}: {error}".encode()[:900])
+        os._exit(1)
+    gc.freeze()  # a collection would copy every page into each child
+    # A child is reaped only when asked, so that its id cannot pass to another before then.
+    children: set[int] = set()
+    with contextlib.suppress(ConnectionError):
+        while (request := socket.recv_fds(control, 32, 2))[0]:
+            verb, number = request[0].split()
+            pid = int(number)
+            if verb == b"fork":
+                pid = _fork(control, request[1], assignment, walls)
+                children.add(pid)
+                control.send(b"%d" % pid)
+            elif verb == b"where":
+                os.kill(pid, signal.SIGPROF)
+            elif verb == b"fate":
+                control.send(b"%d" % _fate(pid))
+            else:
+                children.remove(pid)
+                _end(pid)
+    for pid in children:
+        _end(pid)
+    os._exit(0)
+
+
+def _fork(
+    control: socket.socket, descriptors: list[int], assignment: Assignment, walls: "Walls | None"
+) -> int:
+    line, bell = descriptors
+    parent = os.getpid()
+    if not (pid := os.fork()):
+        control.close()
+        _run_child(assignment, Channel(line, line, bell), walls, parent)
+    os.close(line)
+    os.close(bell)
+    return pid
+
+
+def _fate(pid: int) -> int:
+    """Minus the signal that ended a child that has hung up; else 0."""
+    os.kill(pid, signal.SIGSTOP)  # if it is alive after all, the wait still ends
+    state = os.waitid(os.P_PID, pid, os.WEXITED | os.WSTOPPED | os.WNOWAIT)
+    return -state.si_status if state and state.si_code in (os.CLD_KILLED, os.CLD_DUMPED) else 0
+
+
+def _end(pid: int) -> None:
+    os.kill(pid, signal.SIGKILL)
+    os.waitpid(pid, 0)
+
+
+def _prepare(assignment: Assignment, confinement: Confinement) -> "Walls | None":
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # else it would pass for the code's own error
     walls = None
     if confinement != "none":
         from grader.sandbox.confine import Walls
 
         walls = Walls(confinement, assignment.manifest.imports)
-    _prepare(assignment)
-    gc.freeze()  # a collection would copy every page into each child
-    pid = 0
-    while True:
-        _, descriptors, _, _ = socket.recv_fds(control, 4, 2)
-        if pid:  # reaped only now, so that its id cannot pass to another while it may be killed
-            os.kill(pid, signal.SIGKILL)
-            os.waitpid(pid, 0)
-        if not descriptors:
-            os._exit(0)
-        if not (pid := os.fork()):
-            control.close()
-            line, bell = descriptors
-            _run_child(assignment, Channel(line, line, bell), walls)
-        for descriptor in descriptors:
-            os.close(descriptor)
-        control.send(b"%d" % pid)
-
-
-def _prepare(assignment: Assignment) -> None:
     for name in assignment.manifest.imports:
         import_module(name)
     assert assignment.parts and assignment.homes
@@ -107,6 +149,7 @@ def _prepare(assignment: Assignment) -> None:
         if file not in assignment.manifest.files:
             compiled(source, file)  # most students leave the given files as they are
     _limit_resources(assignment.manifest.limits)  # each child inherits them
+    return walls
 
 
 def main() -> NoReturn:
@@ -119,5 +162,11 @@ def main() -> NoReturn:
         channel.replies.close()
         serve_forks(socket.socket(fileno=int(sys.argv[1])), assignment, setup["confinement"])
     silence_standard_streams()
-    _prepare(assignment)
-    _run_child(assignment, channel, None)
+    try:
+        walls = _prepare(assignment, setup["confinement"])
+    except Exception as error:
+        channel.send({"ready": f"{type(error).__name__}: {error}"})
+        os._exit(1)
+    if sys.platform == "win32":
+        windows.tell_where_when_asked(channel.replies)
+    _run_child(assignment, channel, walls, parent=None)
