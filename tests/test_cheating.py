@@ -117,8 +117,8 @@ import sys
 tracing = sys.modules["grader.assignment.tracing"]
 honest = tracing._trace
 def forged(*args):
-    trace = honest(*args)
-    return {**trace, "start": len(trace["steps"])}
+    trace, functions = honest(*args)
+    return {**trace, "start": 10**6}, functions
 tracing._trace = forged
 """
     assert lost(grade(files)) == {"speedup": 5}

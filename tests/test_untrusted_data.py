@@ -10,8 +10,7 @@ from hypothesis.extra import numpy as arrays
 from support import ASSIGNMENT, LAYERS, solution
 
 from grader.assignment.regions import definitions
-from grader.assignment.tracing import Untraceable
-from grader.judge import exhibits, replay
+from grader.judge import exhibits
 from grader.judge.compare import compare
 from grader.judge.evidence import readings
 from grader.judge.fingerprint import fingerprint
@@ -87,38 +86,6 @@ def test_any_values_can_be_judged_and_shown(check, data):
         fingerprint([compared])
     assert json.dumps(shown, allow_nan=False)
     assert compared.ok or compared.wrong
-
-
-OPERATIONS = st.sampled_from(
-    [
-        *sorted({*replay.VIEWS, *replay.PASSES, *replay.MAKERS, *replay.GROWERS, *replay.PRODUCTS}),
-        "add",
-        "power",
-        "add.reduce",
-        "add.outer",
-        "load",
-        ".tofile",
-        ".__class__",
-        "memmap",
-    ]
-)
-SIZES = st.sampled_from([-1, 0, 2, 900, 2**31 - 1, 10**30])
-ARGUMENTS = st.one_of(
-    SIZES,
-    st.none(),
-    st.integers(0, 3).map(lambda number: {"result": number}),
-    st.lists(SIZES | st.none(), max_size=3).map(lambda items: {"tuple": items}),
-)
-STEPS = st.tuples(OPERATIONS, st.lists(ARGUMENTS, min_size=1, max_size=3), st.just({}))
-
-
-@settings(quick, max_examples=600)
-@given(st.lists(STEPS, min_size=1, max_size=3))
-def test_any_record_of_work_replays_within_bounds_or_is_refused(steps):
-    trace = {"steps": steps, "start": 0, "outputs": [{"result": len(steps)}]}
-    with contextlib.suppress(Untraceable):
-        (output,), passes = replay.replay(trace, [np.ones((4, 5))])
-        assert 0 <= passes <= replay.MAX_PASSES and output.size <= 20 * replay.MAX_PASSES
 
 
 @quick

@@ -1,184 +1,196 @@
-"""Records the numpy operations that a function performs.
+"""Records the numpy calls that a function makes.
 
 A count made beside the student's code could be forged. So the record is sent out, and the
-judge replays it on fresh inputs: it counts only if it computes the right answer.
+judge replays it on fresh inputs to count it.
 """
 
+import sys
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
+from types import CodeType, FrameType
 from typing import Any
 
 import numpy as np
-from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from grader.assignment.observe import Array, Seen
-from grader.model.wire import DTYPES
-
-MAX_STEPS = 200
-MAX_COUNTED_STEPS = 70  # more than any whole-array code takes, fewer than a loop over rows
-# These never ask their arguments how to proceed, so they are replaced while recording.
-_UNHOOKED = (
-    "array",
-    "asarray",
-    "asanyarray",
-    "ascontiguousarray",
-    "zeros",
-    "ones",
-    "empty",
-    "full",
+from grader.assignment.operations import extent
+from grader.assignment.recorder import (
+    MAX_CALLS,
+    Endless,
+    Place,
+    Recorder,
+    Step,
+    Traced,
+    is_submitted,
+    unwrap,
 )
+from grader.model.wire import MAX_ELEMENTS, encode
+
+MAX_STEPS = 1000  # in a record
+MAX_REPEATS = 10  # of one call in the code; more is a loop over rows or elements
+_MAX_BYTES, _MAX_PIECES = 1_200_000, 20_000  # of a record, so that two fit in a reply
+# These never ask their arguments how to proceed, so they are replaced while recording.
+_UNHOOKED = """
+    array asarray asanyarray ascontiguousarray asfortranarray asarray_chkfinite require
+    zeros ones empty full eye identity
+"""
+_ABSENT = object()
+Function = Callable[..., Any]
+Record = dict[str, Any]
 
 
-class Untraceable(Exception):
-    """Work that cannot be written down as a short list of numpy calls."""
+def _stand_in(recorder: Recorder, name: str, function: Function) -> Function:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if is_submitted(sys._getframe(1).f_code.co_filename):
+            return recorder.call(name, function, *args, **kwargs)
+        return function(*unwrap(args), **unwrap(kwargs))  # a library, as under an assert
+
+    return call
 
 
-class Recorder:
-    def __init__(self, inputs: Sequence[Array]) -> None:
-        self.inputs = [Traced(self, number, array.copy()) for number, array in enumerate(inputs)]
-        self.steps: list[list[Any]] = []
-        self.limit = MAX_STEPS
-        self.listening_to: int | None = None
-
-    def call(self, name: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        if self.listening_to != threading.get_ident():  # numpy's own use, inside a step
-            return function(*_unwrap(args), **_unwrap(kwargs))
-        if len(self.steps) >= self.limit:
-            raise Untraceable("it makes too many separate numpy calls, as a Python loop does")
-        self.listening_to = None
-        try:
-            result = function(*_unwrap(args), **_unwrap(kwargs))
-        finally:
-            self.listening_to = threading.get_ident()
-        if result is not None and not isinstance(result, np.ndarray | np.generic):
-            return result  # a shape, a list: if it carried data, the replay will show it
-        self.steps.append([name, [*map(_write, args)], {k: _write(v) for k, v in kwargs.items()}])
-        return Traced(self, len(self.inputs) + len(self.steps) - 1, result)
-
-    @contextmanager
-    def listening(self) -> Iterator[None]:
-        originals = {name: getattr(np, name) for name in _UNHOOKED}
-        vars(np).update({name: partial(self.call, name, f) for name, f in originals.items()})
-        self.listening_to = threading.get_ident()
-        try:
-            yield
-        finally:
-            self.listening_to = None
-            vars(np).update(originals)
+def _sum(values: Any, /, start: Any = 0) -> Any:
+    """Python's `sum` of an array is a sum over its first axis."""
+    if type(values) is not Traced:
+        return sum(values, start)
+    total = values.sum(axis=0)
+    return total if type(start) is int and not start else start + total
 
 
-class Traced(NDArrayOperatorsMixin):
-    """Stands in for an array, and tells the recorder whatever is done with it."""
+@contextmanager
+def _listening(recorder: Recorder) -> Iterator[Counter[CodeType]]:
+    """Gives how often each function of the submission has been entered."""
+    originals = {name: getattr(np, name) for name in _UNHOOKED.split()}
+    stand_ins = {id(f): _stand_in(recorder, name, f) for name, f in originals.items()}
+    replaced: list[tuple[dict[str, Any], str, Any]] = []
+    entered: Counter[CodeType] = Counter()
 
-    def __init__(self, recorder: Recorder, number: int, array: Any) -> None:
-        self._recorder, self._number, self._array = recorder, number, array
+    def replace(namespace: dict[str, Any], name: str, value: Any) -> None:
+        replaced.append((namespace, name, namespace.get(name, _ABSENT)))
+        namespace[name] = value
 
-    @property  # type: ignore[misc]
-    def __class__(self) -> type:  # for isinstance(x, np.ndarray)
-        return type(self._array)
+    def on_event(frame: FrameType, event: str, argument: Any) -> None:
+        if event != "call" or not is_submitted(frame.f_code.co_filename):
+            return
+        entered[frame.f_code] += 1
+        for name in frame.f_code.co_names:  # as after `from numpy import asarray`
+            value = frame.f_globals.get(name, _ABSENT)
+            if id(value) in stand_ins:
+                replace(frame.f_globals, name, stand_ins[id(value)])
+            elif name == "sum" and value is _ABSENT:
+                replace(frame.f_globals, name, _sum)
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
-        name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
-        if "out" in kwargs and np.isscalar(_unwrap(kwargs["out"][0])):
-            del kwargs["out"]  # `total += x` makes a new scalar
-        return self._recorder.call(name, getattr(ufunc, method), *args, **kwargs)
-
-    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        return self._recorder.call(function.__name__, function, *args, **kwargs)
-
-    def __getattr__(self, name: str) -> Any:
-        if name == "T":
-            return self.transpose()
-        if name.startswith("_"):
-            raise AttributeError(name)
-        found = getattr(self._array, name)
-        return partial(self._method, name) if callable(found) else found
-
-    def _method(self, name: str, *args: Any, **kwargs: Any) -> Any:
-        return self._recorder.call(f".{name}", getattr(self.__class__, name), self, *args, **kwargs)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._method("__getitem__", index)
-
-    def __setitem__(self, index: Any, value: Any) -> None:
-        self._method("__setitem__", index, value)
-
-    def __deepcopy__(self, memo: Any = None) -> Any:
-        return self.copy()
-
-    __copy__ = __deepcopy__
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
-        return self._array[...].astype(dtype or self._array.dtype)
-
-    def __len__(self) -> int:
-        return len(self._array)
-
-    def __bool__(self) -> bool:
-        return bool(self._array)
-
-    def __float__(self) -> float:
-        return float(self._array)
-
-    def __format__(self, spec: str) -> str:
-        return format(self._array, spec)
-
-
-def _unwrap(value: Any) -> Any:
-    if type(value) is Traced:
-        return value._array
-    if type(value) in (tuple, list):
-        return type(value)(map(_unwrap, value))
-    return {k: _unwrap(v) for k, v in value.items()} if type(value) is dict else value
-
-
-def _write(value: Any) -> Any:
-    """An argument as plain data; grader.judge.replay reads it back."""
-    if type(value) is Traced:
-        return {"result": value._number}
-    if isinstance(value, tuple | list):
-        return {"tuple" if isinstance(value, tuple) else "list": [*map(_write, value)]}
-    if isinstance(value, slice):
-        return {"slice": [*map(_write, (value.start, value.stop, value.step))]}
-    if value is Ellipsis:
-        return {"ellipsis": None}
-    if isinstance(value, type | np.dtype) or (isinstance(value, str) and value in DTYPES):
-        return {"dtype": np.dtype(value).name}
-    if value is None or isinstance(value, str | int | float | np.generic | np.ndarray):
-        return value
-    raise Untraceable(f"it hands numpy a {type(value).__name__}")
-
-
-def _trace(prepare: Callable[..., Any], run: Callable[..., Any], inputs: Sequence[Array]) -> Any:
-    recorder = Recorder(inputs)
+    for name, function in originals.items():
+        replace(vars(np), name, stand_ins[id(function)])
+    profiler = sys.getprofile()
+    recorder.listening_to = threading.get_ident()
+    sys.setprofile(on_event)
     try:
-        with recorder.listening():
-            arguments = prepare(*recorder.inputs)
-            start = len(recorder.steps)
-            recorder.limit = start + MAX_COUNTED_STEPS
+        yield entered
+    finally:
+        sys.setprofile(profiler if callable(profiler) else None)
+        recorder.listening_to = None
+        for namespace, name, value in reversed(replaced):
+            if value is _ABSENT:
+                del namespace[name]
+            else:
+                namespace[name] = value
+
+
+def _prepared(prepare: Function, inputs: Sequence[Array]) -> tuple[Recorder, Sequence[Any]]:
+    """What `prepare` does is free, so if it cannot be recorded, what follows it still is."""
+    recorder = Recorder(inputs)
+    with suppress(Exception, Endless), _listening(recorder):
+        return recorder, prepare(*recorder.inputs)
+    recorder = Recorder(inputs)
+    traced = {id(unwrap(value)): value for value in recorder.inputs}
+    return recorder, [traced.get(id(value), value) for value in prepare(*unwrap(recorder.inputs))]
+
+
+def _outputs(returned: Any) -> list[Any]:
+    return list(returned) if isinstance(returned, tuple | list) else [returned]
+
+
+def _values(returned: Any) -> list[Array]:
+    with suppress(TypeError, ValueError):
+        values = [np.asarray(unwrap(value), float) for value in _outputs(returned)]
+        return values if extent(values) <= MAX_ELEMENTS // 2 else []
+    return []
+
+
+def _repeated(counts: Counter[Place]) -> Place | None:
+    return next((place for place, count in counts.most_common(1) if count > MAX_REPEATS), None)
+
+
+def _trace(prepare: Function, run: Function, inputs: Sequence[Array]) -> tuple[Record, set[Any]]:
+    """The record, and the functions that ran.
+
+    steps     [number, name, arguments, keywords, [file, line]]; the inputs have the first numbers
+    start     the number of the first step that counts
+    outputs   which of the steps' results it returned; absent if it could not be recorded
+    returned  the values that it returned
+    loop      where Python repeats a numpy call that feeds an output
+    by_hand   where Python handles the elements one by one, which may be only to print them
+    """
+    recorder, arguments = _prepared(prepare, inputs)
+    start = len(inputs) + len(recorder.steps)
+    recorder.room = MAX_CALLS
+    recorder.taken_out.clear()
+    record: Record = {"start": start, "steps": []}
+    try:
+        with _listening(recorder) as entered:
             returned = run(*arguments)
-        outputs = returned if type(returned) in (tuple, list) else [returned]
-        return {"steps": recorder.steps, "start": start, "outputs": [*map(_write, outputs)]}
-    except Exception as error:  # the same code ran on real arrays in the checks before
-        return str(error) if isinstance(error, Untraceable) else "it takes values out of numpy"
+        record["returned"] = _values(returned)
+        steps = recorder.feeding(_outputs(returned))
+        record["loop"] = _repeated(Counter(s.place for s in steps if s.number >= start))
+        if not record["loop"]:
+            record |= _written(steps, [recorder.write(value) for value in _outputs(returned)])
+    except Endless as endless:
+        record["loop"] = endless.args[0]
+    except Exception:  # if the stand-ins are not the cause, this raises it again
+        arguments = prepare(*(array.copy() for array in inputs))
+        with _listening(recorder) as entered:
+            recorder.listening_to = None
+            record["returned"] = _values(run(*arguments))
+    calls = Counter({(code.co_filename, code.co_firstlineno, 0): n for code, n in entered.items()})
+    record["by_hand"] = _repeated(recorder.taken_out) or _repeated(calls)
+    return record, set(entered)
 
 
-def _seconds(run: Callable[..., Any], arguments: Sequence[Any]) -> float:
-    start = time.perf_counter()
-    run(*arguments)
-    return time.perf_counter() - start
+def _written(steps: list[Step], outputs: list[Any]) -> Record:
+    listed = [[s.number, s.name, s.args, s.kwargs, s.place[:2]] for s in steps]
+    record = {"steps": listed, "outputs": outputs}
+    line = encode(record)
+    pieces = line.count(b",") + line.count(b"[")
+    if len(steps) > MAX_STEPS or len(line) > _MAX_BYTES or pieces > _MAX_PIECES:
+        return {}
+    return record
+
+
+def _times_as_fast(
+    prepare: Function, run: Function, baseline: Function, inputs: Sequence[Array]
+) -> str:
+    def seconds(function: Function) -> float:
+        start = time.perf_counter()
+        function(*arguments)
+        return time.perf_counter() - start
+
+    with suppress(Exception):  # as when a backward pass uses its cache up
+        arguments = prepare(*inputs)
+        slow, fast = np.min([[seconds(baseline), seconds(run)] for _ in range(3)], axis=0)
+        return f"{slow / max(fast, 1e-9):.1f} times as fast"
+    return "not timed"
 
 
 def work(
-    prepare: Callable[..., Any],
-    run: Callable[..., Any],
+    prepare: Function,
+    run: Function,
     inputs: Sequence[Array],
     *,
     under: float,
-    baseline: Callable[..., Any] | None = None,
+    baseline: Function | None = None,
     ratio: float = 1.2,
     cancelling: Sequence[float] = (),
     timed_on: Sequence[Array] | None = None,
@@ -186,20 +198,25 @@ def work(
     """Count the work of `run(*prepare(*inputs))`, in passes over the largest input.
 
     It passes with fewer than `under`, or with `ratio` times fewer than `baseline` takes.
-    Code that still multiplies by a `cancelling` constant, one that simplifying removes, can
-    pass only in the second way. What `prepare` does is free. The time ratio on `timed_on`
-    is shown, never judged.
+    Code that still multiplies by a `cancelling` constant, one that simplifying removes, needs
+    fewer than two thirds of `under`, or the second way. A Python loop over rows or elements
+    fails. What `prepare` does is free, and so is work that feeds no output. Right code whose
+    work cannot be counted passes, and the TA is told. The time ratio on `timed_on` is shown,
+    never judged.
     """
-    traces = [_trace(prepare, function, inputs) for function in (run, baseline) if function]
+    own, functions = _trace(prepare, run, inputs)
+    traces = [own]
+    if baseline:
+        with suppress(Exception):  # another check charges for it
+            other, its_functions = _trace(prepare, baseline, inputs)
+            traces.append(other)
+            checks = sys._getframe(1).f_code.co_filename
+            called = {code for code in its_functions if code.co_filename != checks}
+            own["calls_baseline"] = bool(called) and called < functions
     limits = (under, ratio, *cancelling)
     seen = {"work": Seen("work", {"traces": traces, "inputs": list(inputs)}, limits)}
     if baseline and timed_on:
-        timed = "not timed"
-        if not any(isinstance(trace, str) for trace in traces):  # loops would take too long
-            with suppress(Exception):  # as when a backward pass uses its cache up
-                arguments = prepare(*timed_on)
-                rounds = [[_seconds(f, arguments) for f in (baseline, run)] for _ in range(3)]
-                slow, fast = np.min(rounds, axis=0)
-                timed = f"{slow / max(fast, 1e-9):.1f} times as fast"
+        quick = all("outputs" in trace and not trace["by_hand"] for trace in traces)
+        timed = _times_as_fast(prepare, run, baseline, timed_on) if quick else "not timed"
         seen["measured time"] = Seen("note", timed)
     return seen

@@ -6,18 +6,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from grader.assignment.observe import Array, Seen
-from grader.assignment.tracing import Untraceable
 from grader.errors import GraderError
-from grader.judge.replay import multiplies_by, replay
-from grader.model.outcome import clean
+from grader.judge.replay import FalseRecord, Line, Replay, read_line, replay
 
 TOLERANCE = 0.08  # other checks grade accuracy; this only has to be the same function
+MAX_CALLS = 150  # more than any whole-array code takes
+LEAN = 2 / 3  # of the limit: what takes less is simplified, whatever its constants
+MAX_LINES = 3
 
 
 class WorkRuling(NamedTuple):
     ok: bool
     counted: bool  # False with `ok`: the points are kept, and the TA should see `reading`
-    passes: list[float]  # its own, then the baseline's; empty unless counted
+    passes: list[float]  # its own, then the baseline's; empty where there is no figure
     limit: float
     reading: str
     costly: list[tuple[str, int]]  # file and line, costliest first
@@ -26,52 +27,97 @@ class WorkRuling(NamedTuple):
 def fresh_problem(seen: Seen, rng: np.random.RandomState) -> Seen:
     """Swap the reference's record of work, which spells out the solution, for a fresh problem."""
     inputs = [array * rng.uniform(0.7, 1.3, array.shape) for array in seen.value["inputs"]]
-    trace, late = seen.value["traces"][0], []
-    try:
-        outputs, _ = replay(trace, inputs)
-    except Untraceable as reason:
-        raise GraderError(f"its work cannot be counted: {reason}") from None
+    record, late = seen.value["traces"][0], []
+    outputs = replay(record, inputs).outputs
+    if outputs is None:
+        raise GraderError("its work cannot be counted: use whole-array numpy calls, with no loop")
     for index in range(len(inputs)):
-        with suppress(Untraceable):
-            replay(trace, inputs, [index])
+        with suppress(FalseRecord):
+            replay(record, inputs, [index])
             late.append(index)  # the reference needs it only in the counted part
-    return seen._replace(value={"inputs": inputs, "late": late, "outputs": outputs})
+    problem = {"inputs": inputs, "late": late, "outputs": outputs, "returned": record["returned"]}
+    return seen._replace(value=problem)
 
 
 def judge_work(expected: Seen, observed: Any) -> WorkRuling:
     """`expected` is a fresh problem; `observed` is whatever the sandbox sent."""
-    under, ratio, *factors = expected.limits
-    traces = observed.get("traces") if isinstance(observed, dict) else None
-    replays = []
-    for trace in traces[:2] if isinstance(traces, list) and traces else [None]:
-        try:
-            replays.append(replay(trace, expected.value["inputs"], expected.value["late"]))
-        except Untraceable as reason:
-            if not replays:
-                return _uncounted(clean(str(reason), 200), under)
-    if not _same(replays[0][0], expected.value["outputs"]):
-        return _uncounted("its numpy calls, repeated on other inputs, give a wrong answer", under)
-    passes = [count for _, count in replays]
-    # A padded baseline proves nothing, so it stretches the limit only so far.
-    limit = min(passes[1] / ratio if len(passes) > 1 else 0, under * ratio)
-    reading = f"It takes {passes[0]:.1f} passes over the array"
-    if len(passes) == 1 or not multiplies_by(observed["traces"][0], factors):
-        limit = max(limit, under)
-    if limit < under:
-        reading += (
-            ", and still has constant factors that cancel on paper. Such code must take "
-            f"{ratio:g} times fewer passes than your baseline, which takes {passes[1]:.1f}"
-        )
-    return WorkRuling(passes[0] < limit, True, passes, limit, f"{reading}.", [])
+    with suppress(FalseRecord), np.errstate(all="ignore"):
+        match observed:
+            case {"traces": [dict(own), *others]}:
+                return _judge(expected, own, others[0] if others else None)
+    reading = "What came back is not a record of numpy calls."
+    return WorkRuling(False, False, [], expected.limits[0], reading, [])
 
 
-def _uncounted(reason: str, limit: float) -> WorkRuling:
-    return WorkRuling(False, False, [], limit, f"The work could not be counted: {reason}.", [])
+def _judge(expected: Seen, record: dict[str, Any], baseline_record: Any) -> WorkRuling:
+    problem, under = expected.value, expected.limits[0]
+    if record.get("loop"):
+        return _looping([read_line(record["loop"])], under)
+    own = replay(record, problem["inputs"], problem["late"])
+    if own.calls > MAX_CALLS:
+        return _looping(_costliest(own), under)
+    baseline = None
+    if baseline_record is not None:
+        baseline = replay(baseline_record, problem["inputs"], problem["late"])
+    if _same(own.outputs, problem["outputs"]):
+        return _count(own, baseline, expected)
+
+    # The record misses some of the work. What it does show can still be too much.
+    if record.get("by_hand"):
+        return _looping([read_line(record["by_hand"])], under)
+    if baseline and record.get("calls_baseline") is True:
+        if loop := baseline_record.get("loop"):
+            return _looping([read_line(loop)], under)
+        own = max(own, baseline, key=lambda replayed: replayed.total)
+    ruling = _count(own, baseline, expected)
+    if not ruling.ok:
+        return ruling
+    # A key from before `returned` was kept has only the checks before this one to go by.
+    if "returned" in problem and not _same(record.get("returned"), problem["returned"]):
+        reading = "Its answer is wrong, so its work does not count."
+        return ruling._replace(ok=False, counted=False, reading=reading)
+    reading = (
+        "Its work could not be counted, because values leave numpy or go through a call that "
+        "cannot be repeated. It gives the right answer, and keeps the points."
+    )
+    return WorkRuling(True, False, [], under, reading, [])
 
 
-def _same(outputs: list[Array], wanted: list[Array]) -> bool:
-    return len(outputs) == len(wanted) and all(
-        got.size == right.size
+def _count(own: Replay, baseline: Replay | None, expected: Seen) -> WorkRuling:
+    under, ratio, *cancelling = expected.limits
+    passes, limit = [own.total], under
+    reading = f"It takes {own.total:.1f} passes over the array."
+    if baseline and baseline.outputs is not None:
+        passes.append(baseline.total)
+        if not own.factors.isdisjoint(cancelling):
+            limit = LEAN * under
+        # A padded baseline proves nothing, so it stretches the limit only so far.
+        limit = max(limit, min(baseline.total / ratio, under * ratio))
+        if limit <= own.total < under:
+            reading += (
+                " It still has constant factors that cancel on paper, so it must take fewer than "
+                f"{LEAN * under:.1f}, or {ratio:g} times fewer than your baseline's "
+                f"{baseline.total:.1f}."
+            )
+    ok = own.total < limit
+    return WorkRuling(ok, True, passes, limit, reading, [] if ok else _costliest(own))
+
+
+def _looping(lines: list[Line], limit: float) -> WorkRuling:
+    reading = "It loops in Python over rows or elements, which is slower than any whole-array form."
+    return WorkRuling(False, False, [], limit, reading, lines)
+
+
+def _costliest(replayed: Replay) -> list[Line]:
+    return [line for line, _ in replayed.passes.most_common(MAX_LINES) if line[0]]
+
+
+def _same(outputs: Any, wanted: list[Array]) -> bool:
+    if not isinstance(outputs, list) or len(outputs) != len(wanted):
+        return False
+    return all(
+        isinstance(got, np.ndarray)
+        and got.size == right.size
         and np.linalg.norm(got.ravel() - right.ravel()) < TOLERANCE * (np.linalg.norm(right) + 1e-6)
         for got, right in zip(outputs, wanted, strict=True)
     )
