@@ -82,6 +82,18 @@ def test_the_starter_and_what_many_share_are_ignored():
     assert findings({}, **blank).pairs == 0
 
 
+def test_the_words_of_another_version_of_the_handout_are_ignored():
+    text = ASSIGNMENT.starter[LAYERS].replace("Inputs:", ESSAY)
+    for line, words in zip(("mode = ", "N, D = ", "out, cache = "), ESSAY.split(". "), strict=True):
+        text = text.replace(f"    {line}", f"    # {words}\n    {line}")
+    assert findings(ada=work({LAYERS: text}), bo=work({LAYERS: text})).pairs == 0
+
+
+def test_a_line_of_the_starter_is_never_marked():
+    page = findings(ada=work(SOURCE), bo=work(SOURCE)).html
+    assert "<mark>cache = (mean" in page and "<mark>return" not in page
+
+
 @pytest.mark.parametrize("kind", dict.fromkeys(disguises.TUNING + disguises.HELD_OUT))
 def test_a_disguised_copy_is_listed_beside_its_source(kind):
     found = findings(ada=work(SOURCE), bo=work(disguised(SOURCE, kind)))

@@ -16,7 +16,7 @@ from grader.similar.syntax import stable_hash, statements
 from grader.similar.work import PROSE, Mistake, Passage, Work, names_in, work_of
 
 PHRASE = 5  # words in a row that make a clue
-OWN_COMMENT = 2  # lines; a longer block outside the marked regions is some handout's instructions
+OWN_COMMENT = 2  # lines in a row; more make a long block
 _IDEOGRAPHS = "\u2e80-\ua4cf"  # written without spaces, so each counts as a word
 _WORD = re.compile(rf"[{_IDEOGRAPHS}]|[^\W{_IDEOGRAPHS}]+")
 
@@ -68,10 +68,13 @@ class Profiler:
     def __init__(self, assignment: Assignment) -> None:
         self.given = {name for text in assignment.starter.values() for name in names_in(text)}
         starter = work_of(as_submission(assignment.starter), assignment)
+        self.lines: set[str] = set()
         self.starter = {clue for _, clues in self._pieces(starter) for clue in clues}
+        self.lines = {line.strip() for item in starter.passages for line in item.text.split("\n")}
         for text in assignment.starter.values():  # its words too, wherever a student puts them
-            for _, clues in _comments(text, 0, everywhere=True):
-                self.starter.update(clues)
+            for line in text.split("\n"):
+                for _, clues in _phrases(line, Kind.COMMENT, 0, 0):
+                    self.starter.update(clues)
 
     def profile(self, work: Work) -> Profile:
         pieces: list[Piece] = []
@@ -93,7 +96,7 @@ class Profiler:
         for index, passage in enumerate(work.passages):
             if passage.where:
                 yield from self._code(passage.text, index, work.mistakes)
-                yield from _comments(passage.text, index)
+                yield from self._comments(passage.text, index)
             else:
                 yield from _phrases(passage.text, Kind.ANSWER, index, 0)
 
@@ -101,6 +104,8 @@ class Profiler:
         starts = [0, *(line_end.end() for line_end in re.finditer("\n", text)), len(text) + 1]
         for statement in statements(text, self.given):
             start, end = starts[statement.first_line - 1], starts[statement.last_line] - 1
+            if text[start:end].strip() in self.lines:  # its hashes vary with the code above it
+                continue
             yield Piece(Kind.CODE, passage, start, end), statement.hashes
             for name in statement.names:
                 if (at := text.find(name, start, end)) >= 0:
@@ -111,21 +116,26 @@ class Profiler:
                     clues = [hash((stable_hash(title), clue)) for clue in whole]
                     yield Piece(Kind.MISTAKE, passage, start, end), clues
 
-
-def _comments(text: str, passage: int, everywhere: bool = False) -> Found:
-    """Handouts change between terms, so the starter alone cannot tell what is the staff's."""
-    inside = {line for first, last in regions(text) for line in range(first, last + 1)}
-    number, counted_to = 1, 0
-    for match in PROSE.finditer(text):
-        number += text.count("\n", counted_to, match.start())
-        counted_to = offset = match.start()
-        lines = match[0].split("\n") if match.lastgroup else []
-        short = match.lastgroup == "comments" and len(lines) <= OWN_COMMENT
-        for line_number, line in enumerate(lines, number):
-            is_prose = not re.search(r"[=[]", line)  # formulas converge, in a comment too
-            if is_prose and (everywhere or short or line_number in inside):
-                yield from _phrases(line, Kind.COMMENT, passage, offset)
-            offset += len(line) + 1
+    def _comments(self, text: str, passage: int) -> Found:
+        """Handouts change between terms. Outside the marked regions, a docstring, a long block
+        and a comment on one of the starter's lines are taken for some handout's words."""
+        lines = text.split("\n")
+        inside = {line for first, last in regions(text, 0) for line in range(first, last + 1)}
+        first, counted_to = 0, 0
+        for match in PROSE.finditer(text):
+            first += text.count("\n", counted_to, match.start())
+            counted_to = offset = match.start()
+            block = match[0].split("\n") if match.lastgroup else []
+            is_own = match.lastgroup == "comments" and len(block) <= OWN_COMMENT
+            if is_own:
+                nearby = lines[first : first + len(block) + 1]
+                code = [line.partition("#")[0].strip() for line in nearby]
+                is_own = next(filter(None, code), None) not in self.lines
+            for number, line in enumerate(block, first):
+                is_formula = "=" in line or "[" in line  # those converge, in a comment too
+                if (is_own or number in inside) and not is_formula:
+                    yield from _phrases(line, Kind.COMMENT, passage, offset)
+                offset += len(line) + 1
 
 
 def _phrases(text: str, kind: Kind, passage: int, offset: int) -> Found:
