@@ -15,6 +15,7 @@ COMMANDS = {
     "check": "check your own work",
     "pack": "make the zip to hand in, and check it",
     "grade": "grade a class against the reference",
+    "mark": "open the marking desk in a browser",
     "export": "write grades and feedback for upload",
     "demo": "make a sample class, grade it and say what to open",
     "new": "make a small working assignment to build on",

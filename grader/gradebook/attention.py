@@ -147,7 +147,7 @@ def subject_of(book: Book, key: Key) -> str:
         "mark": key.item,
         "person": "whose work it is",
         "correction": "the corrected files",
-        "noted": "a note",
+        "noted": "noted",
         "rubric": f"a rubric item of {key.subject}",
         "price": f"the price of {key.item}",
         "weight": f"the worth of {key.item}",
@@ -171,4 +171,4 @@ def in_words(book: Book, decision: Decision) -> str:
         return str(value.get("name") or next(iter(value.values())))
     if kind == "correction":
         return ", ".join(value["names"])
-    return to_text(value["points"]) if "points" in value else "read"
+    return f"“{value['text']}”" if kind == "noted" else to_text(value.get("points"))

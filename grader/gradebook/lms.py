@@ -40,6 +40,12 @@ class Column:
         numbered = CANVAS_ASSIGNMENT.fullmatch(self.title) if self.lms == "canvas" else None
         return f"{self.lms} {numbered[2]}" if numbered else self.lms
 
+    @property
+    def others(self) -> list[str]:
+        """The titles of the gradebook's other assignments."""
+        titles = self.sheet.header.cells if self.lms == "canvas" else []
+        return [it for it in titles if CANVAS_ASSIGNMENT.fullmatch(it) and it.strip() != self.title]
+
     def row_id(self, member: Member) -> str:
         return next((member.person[key] for key in IDS if key in member.person), member.name)
 

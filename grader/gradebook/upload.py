@@ -19,6 +19,13 @@ Outcome = Literal["new", "replaced", "same", "theirs", "waiting"]
 class OtherMaximum(GraderError):
     """The column is out of other points than the totals are."""
 
+    def __init__(self, title: str, theirs: float, ours: float) -> None:
+        super().__init__(
+            f"{title!r} is out of {theirs:g}, but the totals are out of {ours:g}; "
+            "change it there, or pass --scale or --code-only"
+        )
+        self.theirs = theirs
+
 
 class Cell(NamedTuple):
     member: Member
@@ -91,10 +98,7 @@ class Upload:
         if maximum is None or abs(maximum - out_of) <= 0.005:
             return total
         if not self._scale or not maximum or not out_of:
-            raise OtherMaximum(
-                f"{self.column.title!r} is out of {maximum:g}, but the totals are out of "
-                f"{out_of:g}; change it there, or pass --scale or --code-only"
-            )
+            raise OtherMaximum(self.column.title, maximum, out_of)
         return round(total * maximum / out_of, 2)
 
     def _key(self, member: Member) -> Key:

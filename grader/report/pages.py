@@ -16,7 +16,7 @@ from grader.report.figures import draw
 from grader.report.markdown import markdown
 from grader.report.text import check_heading, compare, names_of, prose, sign
 
-_TEMPLATES = Path(__file__).with_name("templates")
+TEMPLATES = Path(__file__).with_name("templates")
 
 
 def _failing_first(checks: list[CheckResult]) -> list[CheckResult]:
@@ -25,7 +25,7 @@ def _failing_first(checks: list[CheckResult]) -> list[CheckResult]:
 
 @cache
 def _asset(*names: str) -> Markup:
-    texts = ((_TEMPLATES / name).read_text(encoding="utf-8") for name in names)
+    texts = ((TEMPLATES / name).read_text(encoding="utf-8") for name in names)
     return Markup(re.sub(r"\n\s+", "\n", "".join(texts)))
 
 
@@ -44,20 +44,20 @@ class _DictsFirst(Environment):
         return super().getattr(obj, attribute)
 
 
-_ENVIRONMENT = _DictsFirst(
-    loader=FileSystemLoader(_TEMPLATES),
+ENVIRONMENT = _DictsFirst(
+    loader=FileSystemLoader(TEMPLATES),
     autoescape=True,
     undefined=StrictUndefined,
     auto_reload=False,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_ENVIRONMENT.filters.update(points=to_text, prose=prose, sign=sign, compare=compare, draw=draw)
-_ENVIRONMENT.filters.update(failing_first=_failing_first, markdown=markdown)
-_ENVIRONMENT.globals.update(asset=_asset, allow=_allow, check_heading=check_heading)
-_ENVIRONMENT.globals.update(KIND_WORDS=KIND_WORDS, STATUS_WORDS=STATUS_WORDS, names_of=names_of)
+ENVIRONMENT.filters.update(points=to_text, prose=prose, sign=sign, compare=compare, draw=draw)
+ENVIRONMENT.filters.update(failing_first=_failing_first, markdown=markdown)
+ENVIRONMENT.globals.update(asset=_asset, allow=_allow, check_heading=check_heading)
+ENVIRONMENT.globals.update(KIND_WORDS=KIND_WORDS, STATUS_WORDS=STATUS_WORDS, names_of=names_of)
 
 
 def render(template: str, **context: Any) -> str:
-    page = _ENVIRONMENT.get_template(template).render(context)
+    page = ENVIRONMENT.get_template(template).render(context)
     return page.encode(errors="backslashreplace").decode()  # students can print lone surrogates

@@ -1,0 +1,1 @@
+"""The marking desk: the gradebook in a browser."""

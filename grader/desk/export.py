@@ -1,0 +1,106 @@
+"""Export: a preview of what will change in the gradebook, and the files to take back to it."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from flask import Blueprint, Response, abort, request, url_for
+from werkzeug.utils import secure_filename
+
+from grader.batch.export import export_class
+from grader.batch.output import UPLOADS
+from grader.desk.web import desk, done, marker, page, typed
+from grader.errors import GraderError
+from grader.gradebook.lms import Column, WhichColumn
+from grader.gradebook.marks import fingerprint
+from grader.gradebook.record import ChangedMeanwhile
+from grader.gradebook.upload import OtherMaximum, Upload
+from grader.zips import zipped
+
+views = Blueprint("export", __name__, url_prefix="/export")
+
+
+def _column() -> str | None:
+    return typed("column") or desk().output.settings.options.get("column")
+
+
+def _plan(gradebook: Path) -> Upload:
+    column = Column(gradebook, _column(), desk().book.manifest)
+    return Upload(column, desk().grades, bool(typed("scale")))
+
+
+def _version(upload: Upload) -> str:
+    return fingerprint(upload.column.download, [cell[1:] for cell in upload.cells])
+
+
+@views.get("")
+def preview() -> bytes:
+    gradebook, upload, error = desk().gradebook, None, None
+    try:
+        upload = _plan(gradebook) if gradebook else None
+    except GraderError as raised:
+        error = raised
+    return page(
+        "export.html",
+        upload=upload,
+        version=_version(upload) if upload else "",
+        columns=error.titles if isinstance(error, WhichColumn) else [],
+        maxima=error if isinstance(error, OtherMaximum) else None,
+        problem=str(error or "").replace(f"{gradebook.parent}{os.sep}", "") if gradebook else "",
+    )
+
+
+@views.post("/gradebook")
+def give_gradebook() -> Response:
+    file = request.files["gradebook"]
+    name = secure_filename(file.filename or "") or "gradebook.csv"
+    path = Path(tempfile.mkdtemp(dir=desk().scratch), name)
+    file.save(path)
+    if typed("modified").isdecimal():  # which tells one download from the next
+        os.utime(path, ns=(int(typed("modified")[:15]) * 10**6,) * 2)
+    desk().gradebook = path
+    return done(go=url_for(".preview"))
+
+
+@views.post("")
+def write() -> Response:
+    gradebook = desk().gradebook if typed("version") else None
+    if gradebook and _version(_plan(gradebook)) != typed("version"):
+        raise ChangedMeanwhile("Not written: something changed since this preview. Look again.")
+    replace, column, scale = request.form.getlist("replace"), _column(), bool(typed("scale"))
+    state, by = desk(), marker().name
+    _, decisions = state.revision()
+    with state.aside():
+        export_class(
+            state.output.folder, gradebook, column=column, scale=scale, replace=replace, by=by
+        )
+    state.refresh()
+    lms = _plan(gradebook).column.lms if gradebook else ""
+    names = [name for name in UPLOADS if lms and name.startswith(lms)]
+    names = [name for name in names if (state.output.folder / name).exists()]
+    state.exported = (state.revision()[0], decisions), [*names, "grades.csv", "reports.zip"]
+    return done(go=url_for(".files"))
+
+
+def _ready() -> list[str]:
+    revision, names = desk().exported
+    return names if revision == desk().revision() else []
+
+
+@views.get("/files")
+def files() -> bytes:
+    return page("exported.html", names=_ready())
+
+
+@views.get("/files/<name>")
+def download(name: str) -> Response:
+    output = desk().output
+    if name not in _ready():
+        abort(404, "Marks have changed since this was written. Export again.")
+    if name == "reports.zip":
+        paths = map(output.report, desk().book.results)
+        content = zipped({path.name: path.read_bytes() for path in paths})
+    else:
+        content = (output.folder / name).read_bytes()
+    headers = {"Content-Disposition": f"attachment; filename={name}"}
+    return Response(content, headers=headers, mimetype="application/octet-stream")

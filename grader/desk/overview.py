@@ -1,0 +1,96 @@
+"""The first page, the history with its undo, and the static pages as they would be just now."""
+
+from collections import Counter, defaultdict
+
+from flask import Blueprint, Response, abort, url_for
+
+from grader.batch.decisions import grades_of, open_book
+from grader.batch.publish import class_pages, render_report
+from grader.desk.web import desk, done, handle, marker, page, typed
+from grader.errors import GraderError
+from grader.gradebook.attention import subject_of
+from grader.gradebook.record import Action, Key
+
+views = Blueprint("overview", __name__)
+_ACTIONS_A_PAGE = 200
+
+
+@views.get("/")
+def home() -> bytes:
+    book = desk().book
+    by_marker: dict[str, Counter[str]] = defaultdict(Counter)
+    marked = Counter[str]()
+    for question, piles in desk().piles.items():
+        for student in filter(piles.is_done, piles.order):
+            last = book.record.current(Key("mark", student, question))[-1]
+            by_marker[last.action.by][question] += 1
+            marked[question] += 1
+    return page(
+        "home.html",
+        marked=marked,
+        by_marker=dict(sorted(by_marker.items())),
+        statuses=Counter(grade.status for grade in desk().grades.by_student.values()),
+    )
+
+
+def _actions() -> list[Action]:
+    """Newest first."""
+    actions = (it for it in desk().book.record.actions.values() if it.via != "export")
+    return sorted(actions, key=lambda action: action.at, reverse=True)
+
+
+@views.get("/history")
+def history() -> bytes:
+    actions = _actions()
+    start = int(typed("from")) if typed("from").isdecimal() else 0
+    end = start + _ACTIONS_A_PAGE
+    older = end if end < len(actions) else None
+    undone = desk().book.record.undone()
+    return page("history.html", actions=actions[start:end], older=older, undone=undone)
+
+
+@views.post("/undo")
+def undo() -> Response:
+    """The action that is named, else the marker's own last one."""
+    book, name = desk().book, marker().name
+    undone = book.record.undone()
+    if typed("action"):
+        found = [it for it in _actions() if it.id == typed("action")]
+    else:
+        found = [it for it in _actions() if (it.by, it.via, it.undoes) == (name, "desk", "")]
+    action = next((it for it in found if it.id not in undone), None)
+    if action is None:
+        raise GraderError("There is nothing of yours left to undo.")
+    book.record.undo(action, name)
+    key, go = book.record.key_of(action.decisions[-1]), ""
+    if not typed("action") and key.item in desk().piles and key.subject in book.results:
+        go = url_for("questions.answer", question=key.item, who=handle(key.subject))
+    return done(f"Undone: {subject_of(book, key)}.", go)
+
+
+def _static(html: str | bytes) -> Response:
+    """Such a page carries its own policy, which names its one style and script."""
+    headers = {"Content-Security-Policy": "frame-ancestors 'none'"}
+    return Response(html, headers=headers, mimetype="text/html")
+
+
+@views.get("/<name>.html")
+def class_page(name: str) -> Response:
+    output = desk().output
+    if name == "similar" and output.similar[1].exists():
+        return _static(output.similar[1].read_bytes())
+    if name != "index" and name not in desk().piles:
+        abort(404)
+    with desk().aside():
+        pages = class_pages(output, grades_of(output, open_book(output)))
+    return _static(pages[f"{name}.html"])
+
+
+@views.get("/reports/<student>.html")
+def report(student: str) -> Response:
+    book = desk().book
+    stored = desk().output.load(student) if student in book.results else None
+    if stored is None:
+        abort(404)
+    result, manifest = book.terms.result(stored, book.manifest), book.terms.manifest(book.manifest)
+    return _static(render_report(result, manifest, desk().grades.by_student[student].standing))

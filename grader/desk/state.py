@@ -1,0 +1,108 @@
+"""What one desk knows of its output folder, kept up to date with what others do to it."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from grader.batch.decisions import grades_of, open_book, read_sheets
+from grader.batch.output import Output
+from grader.desk.claims import Claims
+from grader.desk.piles import Piles
+from grader.gradebook.attention import Line
+from grader.gradebook.grades import MISSING, Grades
+from grader.gradebook.marks import TOTAL
+from grader.gradebook.marksheet import sheets_in
+from grader.gradebook.record import Key
+
+Stamp = list[tuple[str, int, int]]
+
+
+class Desk:
+    """Requests take turns, under `lock`."""
+
+    def __init__(self, out: Path, scratch: Path) -> None:
+        self.output, self.scratch, self.lock = Output(out), scratch, threading.Lock()
+        self.output.require_results()
+        self.claims = Claims(self.output.record / ".claims")
+        self.gradebook: Path | None = None  # the last one given for an export
+        self.exported: tuple[object, list[str]] = None, []  # at which `revision`, which files
+        self._open()
+        self._read_sheets()
+
+    def _open(self) -> None:
+        self._opened = self._folder_stamp()
+        self.output.read_settings()
+        self.book = open_book(self.output)
+        self._count(None)
+
+    def _count(self, earlier: Grades | None) -> None:
+        if not earlier or earlier.by_student.keys() != self.book.results.keys():
+            self.piles = {q.id: Piles(self.book, q.id) for q in self.book.manifest.questions}
+        self.grades: Grades = grades_of(self.output, self.book, earlier)
+        self.attention: list[Line] = self.grades.attention()
+        book = self.book
+        self.absent = [  # those who did not submit, and of whom nothing is decided
+            name
+            for name in book.missing
+            if not book.given(name, TOTAL) and not book.record.value(Key("noted", name, MISSING))
+        ]
+        self._counted = len(self.book.record.decisions)
+
+    @property
+    def to_settle(self) -> int:
+        return len(self.sheet_problems) + len(self.attention) + (1 if self.absent else 0)
+
+    def refresh(self) -> None:
+        now = self._folder_stamp()
+        # While a run is storing results, wait for it to save its settings at the end.
+        if now != self._opened and (
+            now[0] != self._opened[0] or not self.output.settings.unfinished
+        ):
+            self._open()
+        self.book.refresh()
+        if len(self.book.record.decisions) != self._counted:
+            self._count(self.grades)
+
+    def _folder_stamp(self) -> Stamp:
+        return _stamp([self.output.record / "settings.json", self.output.results])
+
+    def revision(self) -> tuple[Stamp, int]:
+        """Changes whenever a total could."""
+        decisions = self.book.record.decisions.values()
+        return self._opened, sum(decision.key.kind != "exported" for decision in decisions)
+
+    def watch_sheets(self) -> None:
+        """Takes in a sheet once it has stayed the same between two calls: it is then whole."""
+        now = _stamp(sheets_in(self.output.folder))
+        if now != self._sheets_read and now == self._sheets_seen:
+            self.refresh()
+            self._read_sheets()
+        self._sheets_seen = now
+
+    def _read_sheets(self) -> None:
+        self._sheets_read = self._sheets_seen = _stamp(sheets_in(self.output.folder))
+        sheets = read_sheets(self.output, self.book)
+        self.sheet_problems = sheets.problems
+        sheets.write_back()
+        self._count(self.grades)
+
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """Lets other requests go on, during slow work that touches nothing of the desk's."""
+        self.lock.release()
+        try:
+            yield
+        finally:
+            self.lock.acquire()
+
+
+def _stamp(paths: Iterable[Path]) -> Stamp:
+    stamp = []
+    for path in paths:
+        try:
+            status = path.stat()
+            stamp.append((path.name, status.st_mtime_ns, status.st_size))
+        except FileNotFoundError:
+            stamp.append((path.name, 0, 0))
+    return stamp

@@ -1,0 +1,97 @@
+"""The list of students, and one student's page: for regrade requests and special cases."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from flask import Blueprint, Response, request
+from werkzeug.utils import secure_filename
+
+from grader.batch.corrections import correction, download_of
+from grader.desk.regrade import assignment_of
+from grader.desk.web import decide, desk, done, page, require_unchanged, student_in, typed
+from grader.errors import GraderError
+from grader.gradebook.attention import concerns_of
+from grader.gradebook.marks import SWITCHES, checked_number, mark_value, needs_reason
+from grader.gradebook.record import OF_A_STUDENT, Change, Key
+from grader.intake.read import read_path
+from grader.report.highlight import code_lines
+
+views = Blueprint("students", __name__)
+_MOST_LINES = 400  # of one function
+
+
+@views.get("/students")
+def everyone() -> bytes:
+    return page("students.html")
+
+
+@views.get("/student")
+def one() -> bytes:
+    book, student = desk().book, student_in(typed("who"))
+    stored = desk().output.load(student) if student in book.results else None
+    result = stored and book.terms.priced(stored)
+    code = {}
+    for name, listing in result["listings"].items() if result else ():
+        assert result
+        faults = [fault for fault in result["faults"] if fault["file"] == listing["file"]]
+        code[name] = code_lines(listing, {n for it in faults for n in it["lines"]}, _MOST_LINES)
+    keys = [key for kind in OF_A_STUDENT for key in book.record.keys(kind, student)]
+    history = [decision for key in keys for decision in book.record.history(key)]
+    return page(
+        "student.html",
+        student=student,
+        result=result,
+        code=code,
+        grade=desk().grades.by_student.get(student),
+        concerns=concerns_of(book, student, desk().output.settings.digests),
+        history=sorted(history, key=lambda decision: decision.action.at, reverse=True),
+    )
+
+
+@views.post("/student/mark")
+def mark() -> Response:
+    book, student, item = desk().book, student_in(typed("who")), typed("item")
+    if item not in book.limits:
+        raise GraderError(f"There is no item {item!r}.")
+    require_unchanged(Key("mark", student, item))
+    value = None
+    if typed("do") != "clear":
+        text = "1" if item in SWITCHES else typed("points")
+        value = mark_value(checked_number(text, "The value", book.limits[item]), typed("comment"))
+        if needs_reason(item, book.manifest) and not value["comment"]:
+            raise GraderError("Give a reason: the student will read it.")
+    decide([book.mark(student, item, value)])
+    return done("Saved." if value else "Taken back.")
+
+
+@views.post("/student/correct")
+def correct() -> Response:
+    """The files are only read here. They run in another process, in the sandbox."""
+    book, student = desk().book, student_in(typed("who"))
+    if student not in book.results:
+        raise GraderError("Only a student with a submission can have it corrected.")
+    if typed("do") == "clear":
+        decide([Change(Key("correction", student), None)])
+    elif typed("do") != "again":
+        assignment = assignment_of(desk().output)
+        with tempfile.TemporaryDirectory(dir=desk().scratch) as folder:
+            for file in request.files.getlist("files"):
+                file.save(Path(folder, secure_filename(file.filename or "") or "unnamed"))
+            sent = read_path(Path(folder), assignment)
+        decide([correction(book, student, sent, assignment)])
+    return done(_grade_again(student))
+
+
+def _grade_again(student: str) -> str:
+    output, later = desk().output, "Saved. It applies when you next run `grader grade`"
+    if not download_of(output, student):
+        return f"{later} on the class's download, which is not where it was."
+    if output.settings.digests.get("sandbox") == "none":
+        return f"{later}: this class was graded without the sandbox, and the desk never does that."
+    command = [sys.executable, "-P", "-m", "grader.desk.regrade", str(output.folder), student]
+    with desk().aside():
+        ran = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    said = ran.stdout.strip()
+    return said if ran.returncode == 0 else f"{later}. Just now: {said or ran.stderr[-300:]}"
