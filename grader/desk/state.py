@@ -27,6 +27,8 @@ class Desk:
         self.claims = Claims(self.output.record / ".claims")
         self.gradebook: Path | None = None  # the last one given for an export
         self.exported: tuple[object, list[str]] = None, []  # at which `revision`, which files
+        self._sheets_read: Stamp = []
+        self._sheets_seen: Stamp = []
         self._open()
         self._read_sheets()
 
