@@ -295,8 +295,9 @@ def test_a_price_shows_whose_totals_move_before_it_is_changed(out, start, sit):
 
 def test_from_attention_to_the_upload(out, start, sit):
     stranger = {"parkz_999_9009_": work()}
-    regrade(out, hand_ins() | stranger, "--penalty", 5)
+    regrade(out, hand_ins() | stranger)
     mark(out, rest=2)
+    run("export", out, "--penalty", 5)
     page = sit(start())
     press(page, "Shift+A")
     page.get_by_label("days late").fill("1")

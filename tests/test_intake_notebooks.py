@@ -173,7 +173,7 @@ ASKED = markdown("## Inline Question 1:\nWhy?")
         ([question(1, "Kept."), question(1), question(1, "Kept.")], "Kept."),
         ([question(1, "One."), question(1, "Two.")], "One.\n\nTwo."),
         ([markdown("## Inline Question 1\nWhy? Because.")], "Why? Because."),
-        ([question(1, "![](data:image/png;base64,AAAA)")], "![](see the notebook)"),
+        ([question(1, "![](data:image/png;base64,AAAA)")], "![](picture:bde6da8e9d3902a8)"),
     ],
 )
 def test_answers_as_students_write_them(read, cells, answer):

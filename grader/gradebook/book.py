@@ -229,4 +229,4 @@ def _outline(result: Result) -> Result:
     faults = [only(fault, "part", "mistake", "cost", "lines") for fault in result["faults"]]
     titles = {id: only(diagnosis, "title") for id, diagnosis in result["diagnoses"].items()}
     slim = {"parts": parts, "faults": faults, "diagnoses": titles, "listings": {}, "notes": ()}
-    return cast(Result, {**result, **slim})
+    return cast(Result, {**result, **slim, "pictures": {}})

@@ -5,6 +5,7 @@ import re
 from typing import NamedTuple
 
 from grader.intake.listing import File
+from grader.intake.pictures import split_pictures
 from grader.intake.storage import MB, Unreadable, encodable, reading
 
 MAX_NOTEBOOK = 50 * MB
@@ -19,6 +20,7 @@ class Cell(NamedTuple):
     is_code: bool
     text: str
     rival: bool = False  # from the second side of a merge conflict
+    pictures: tuple[tuple[str, str], ...] = ()  # by their address in the text
 
 
 def read_cells(file: File) -> list[Cell]:
@@ -69,5 +71,7 @@ def _parse(data: bytes) -> list[Cell]:
     for number, cell in enumerate(notebook["cells"], 1):
         text = encodable("".join(cell.get("source") or ""))
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-        cells.append(Cell(number, cell.get("cell_type") == "code", text))
+        is_code = cell.get("cell_type") == "code"
+        text, pictures = (text, {}) if is_code else split_pictures(text, cell.get("attachments"))
+        cells.append(Cell(number, is_code, text, pictures=tuple(pictures.items())))
     return cells

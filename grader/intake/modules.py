@@ -32,7 +32,7 @@ def _unwritten(statement: Statement | None, given: Statement | None) -> bool:
 
 def _python(cells: list[Cell]) -> Iterator[tuple[int, str, list[str]]]:
     """Each code cell's number, its code line for line, and the arguments of its %%writefile."""
-    for number, is_code, text, _ in cells:
+    for number, is_code, text, *_ in cells:
         magic = _CELL_MAGIC.match(text)
         if is_code and not magic:
             yield number, textwrap.dedent(text), []

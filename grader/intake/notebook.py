@@ -6,6 +6,7 @@ from grader.assignment.public import Assignment
 from grader.intake.cells import Cell, read_cells
 from grader.intake.identity import MAX_NOTEBOOKS
 from grader.intake.listing import File, Listing, OverLimit, plain_name
+from grader.intake.pictures import pictures_in
 from grader.intake.placing import listed, newest, prefer, root_of
 from grader.intake.progress import not_begun, stubs, unfinished
 from grader.intake.storage import Route, Unreadable
@@ -100,6 +101,8 @@ class Notebooks:
                 submission.answers[question.id] = "\n\n".join(reversed(labelled))
             elif asked:
                 submission.answers[question.id] = "".join(answers)
+        pasted = dict(pair for file in used for cell in self._cells(file) for pair in cell.pictures)
+        submission.pictures = pictures_in(submission.answers.values(), pasted)
         if any(file.plain_name != self.name for file in used):
             submission.notes.append(f"Took the written answers from {listed(used)}.")
         for file in said:

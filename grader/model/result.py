@@ -154,6 +154,7 @@ class Result(TypedDict):
     attention: list[str]  # for the TA: never in the student's report
     held: list[str]  # why the grade stays out of uploads; each says how the TA settles it
     answers: dict[str, str]
+    pictures: NotRequired[dict[str, str]]  # data URLs, by their address in `answers`
     people: list[Person]
     submitted: str | None
     late: bool
@@ -182,6 +183,7 @@ def ungraded(
         attention=[*submission.attention, *([problem] if problem else [])],
         held=list(submission.held),
         answers=submission.answers,
+        pictures=submission.pictures,
         people=submission.people,
         submitted=submission.submitted,
         late=submission.late,

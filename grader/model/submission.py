@@ -48,6 +48,7 @@ class Submission:
     sources: dict[str, Source] = field(default_factory=dict)  # by path in the handout
     folder: Path | None = None  # the handout's root on disk, if it is this student's alone
     answers: dict[str, str] = field(default_factory=dict)  # by question id; "" is a blank
+    pictures: dict[str, str] = field(default_factory=dict)  # data URLs, by address in `answers`
     people: list[Person] = field(default_factory=list)
     submitted: str | None = None  # ISO 8601 with an offset
     late: bool = False  # the LMS's own mark

@@ -97,6 +97,7 @@ let replaying = false; // a key typed ahead is being played, so what it starts g
 
 addEventListener("submit", (event) => {
   event.preventDefault();
+  if (isField(document.activeElement)) document.activeElement.blur(); // keys are shortcuts again
   if (event.submitter) press(event.submitter, replaying);
   else enqueue(() => send(event.target), replaying);
 });
