@@ -56,12 +56,11 @@ class Pipeline:
         hidden: Sequence[Path] = (),
     ) -> Self:
         """The reference with a secret seed, in a sandbox proved to keep out of `hidden`."""
-        from grader.sandbox import selftest
+        from grader.sandbox import confine, selftest
 
-        if confinement != "none":
-            selftest.require_linux()
         assignment = reference.with_staff_checks(assignment)
         hidden = [path.resolve() for path in (reference.folder, *hidden) if path.exists()]
+        confinement = confine.choose(confinement, hidden)
         assert assignment.parts
         with ExitStack() as on_error:
             started = on_error.enter_context(closing(launcher(assignment, confinement)))

@@ -74,7 +74,7 @@ for module, names in {os: "fork setsid sysconf", signal: "SIGPROF", socket: "sen
     for name in names.split():
         if hasattr(module, name):
             delattr(module, name)
-sys.modules.update(dict.fromkeys(["resource", "fcntl", "landlockpy", "seccompy", "pwd"]))
+sys.modules.update(dict.fromkeys(["resource", "fcntl", "landlockpy", "pyseccomp", "pwd"]))
 sys.platform = "darwin"
 from grader.cli import main
 sys.exit(main(["check"]))

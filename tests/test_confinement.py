@@ -1,20 +1,67 @@
 """What graded code cannot do. Every target here is a file, server or process of the test's own."""
 
+import errno
 import json
 import os
+import shutil
 import socket
 import stat
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import pytest
-from support import ASSIGNMENT, REFERENCE, ROOT, grader, solution, starting_with, write
+from support import ASSIGNMENT, REFERENCE, ROOT, grader, solution, starting_with, submission, write
 
-from grader.errors import GraderError
+from grader.errors import GraderError, SandboxUnavailable
 from grader.pipeline import Pipeline
+from grader.sandbox import confine
+from grader.sandbox.confine.readable import Readable
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the sandbox is Linux's")
+
+
+def forbid(**answers):
+    """From now on, this thread and what it starts get these errors from these system calls."""
+    import pyseccomp
+
+    rules = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
+    for call, answer in answers.items():
+        rules.add_rule(pyseccomp.ERRNO(answer), call)
+    rules.load()
+
+
+def in_a_thread(set_up, action):
+    with ThreadPoolExecutor(1, initializer=set_up) as thread:
+        return thread.submit(action).result()
+
+
+@pytest.fixture(scope="module", params=["with Landlock", "ENOSYS", "EPERM"])
+def machine(request):
+    """What makes a process's machine one of these kinds, and the sandbox that it should get."""
+    if request.param == "with Landlock":
+        return None, "landlock"
+    if obstacle := confine.way("bubblewrap").obstacle([]):
+        pytest.skip(obstacle)
+    return partial(forbid, landlock_create_ruleset=getattr(errno, request.param)), "bubblewrap"
+
+
+@pytest.fixture(scope="module")
+def grade(machine):
+    set_up, sandbox = machine
+    with in_a_thread(set_up, lambda: Pipeline.for_grading(ASSIGNMENT, REFERENCE, 1)) as pipeline:
+        result = pipeline.grade(submission(solution()))
+        assert (result["score"], result["sandbox"]) == (100, sandbox)
+        yield lambda files, folder=None: pipeline.grade(
+            submission(files, folder=folder), ["layernorm_backward"]
+        )
+
+
+def denied(message):
+    """Under bubblewrap, what may not be read is not there at all."""
+    return message.startswith(("PermissionError", "FileNotFoundError"))
 
 
 def attempt(code):
@@ -64,7 +111,7 @@ def test_files_and_processes_are_out_of_reach(grade, tmp_path, code):
     before = {path: path.lstat()[:7] + path.lstat()[8:] for path in tmp_path.rglob("*")}
     code = code.replace("FILE", repr(str(secret))).replace("OWN", repr(str(own)))
     message = told(grade(attempt(code), tmp_path / "mira"))
-    assert "PermissionError" in message or "can't start new thread" in message
+    assert denied(message) or "can't start new thread" in message
     assert {path: path.lstat()[:7] + path.lstat()[8:] for path in tmp_path.rglob("*")} == before
 
 
@@ -76,7 +123,13 @@ def test_its_own_files_and_the_standard_library_can_be_read(grade, tmp_path):
 
 def test_the_reference_is_unreadable_even_inside_a_submissions_folder(grade):
     code = f"open({str(REFERENCE.folder / 'batchnorm/mistakes.toml')!r})"
-    assert "PermissionError" in told(grade(attempt(code), ROOT))
+    assert denied(told(grade(attempt(code), ROOT)))
+
+
+def test_installed_packages_that_are_not_listed_are_unreadable(grade):
+    assert denied(told(grade(attempt(f"open({pytest.__file__!r})"))))
+    other_handout = ROOT / "assignments/charnet/checks.py"
+    assert denied(told(grade(attempt(f"open({str(other_handout)!r})"))))
 
 
 @pytest.mark.parametrize("kind", ["SOCK_STREAM", "SOCK_DGRAM"])
@@ -92,6 +145,8 @@ def test_no_socket_opens(grade, kind):
     [
         "os.kill(PID, 15)",
         "os.pidfd_open(PID)",
+        "os.sched_setaffinity(PID, [0])",
+        "import resource; resource.prlimit(PID, resource.RLIMIT_CORE)",
         "fcntl.fcntl(1, fcntl.F_SETOWN, PID)",
         "open('/proc/PID/environ').read()",
         "os.setpriority(os.PRIO_PROCESS, PID, 19)",
@@ -99,7 +154,7 @@ def test_no_socket_opens(grade, kind):
 )
 def test_no_other_process_can_be_touched(grade, code):
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as bystander:
-        assert "PermissionError" in told(grade(attempt(code.replace("PID", str(bystander.pid)))))
+        assert denied(told(grade(attempt(code.replace("PID", str(bystander.pid))))))
         bystander.communicate(b"\n")
     assert bystander.returncode == 0
 
@@ -118,7 +173,7 @@ raise Exception(f"found {[n for n in needles if any(n in t for t in texts)]}")
 """
 
 
-def test_memory_holds_no_reference_seed_environment_or_classmate(tmp_path):
+def test_memory_holds_no_reference_seed_environment_or_classmate(machine, tmp_path):
     seed, needles = (
         987654321012345,
         ["via_mean", "ta-password", "classmates_work", "987654321012345"],
@@ -128,44 +183,84 @@ def test_memory_holds_no_reference_seed_environment_or_classmate(tmp_path):
     write(tmp_path / "class/a", starting_with("layernorm_backward", "classmates_work = 1"))
     write(tmp_path / "class/b", {"cs231n/layers.py": layers})
     options = ["--out", tmp_path / "out", "--jobs", 1, "--seed", seed]
-    done = grader("grade", tmp_path / "class", *options, env={**os.environ, "KEY": "ta-password"})
+    env = {**os.environ, "KEY": "ta-password"}
+    done = grader("grade", tmp_path / "class", *options, env=env, preexec_fn=machine[0])
     assert done.returncode == 0, done.stderr
     result = json.loads((tmp_path / "out/results/b.json").read_text())
     message = result["parts"]["layernorm_forward"]["checks"][0]["message"]
     assert message == "Exception: found ['own_mark']"
 
 
-def test_a_secret_inside_the_python_installation_is_refused():
+def test_a_secret_inside_the_python_installation_is_refused(machine):
+    hidden = [Path(json.__file__).parent]
     with pytest.raises(GraderError, match="Move it out of the Python installation"):
-        Pipeline.for_grading(ASSIGNMENT, REFERENCE, 1, hidden=[Path(json.__file__).parent])
+        in_a_thread(
+            machine[0], lambda: Pipeline.for_grading(ASSIGNMENT, REFERENCE, 1, hidden=hidden)
+        )
 
 
-def without_landlock():
-    import errno
-
-    from seccompy import Filter
-
-    rules = Filter()
-    rules.errno("landlock_create_ruleset", errno.ENOSYS)
-    rules.load()
+def with_neither():
+    """Landlock is absent, and nothing may be mounted."""
+    forbid(landlock_create_ruleset=errno.ENOSYS, mount=errno.EPERM, pivot_root=errno.EPERM)
 
 
-def test_without_landlock_grade_refuses_unless_told_and_then_records_it(tmp_path):
+def test_where_nothing_holds_grade_refuses_unless_told_and_then_says_so(tmp_path):
     write(tmp_path / "class/mira", solution())
     command = ["grade", tmp_path / "class", "--out", tmp_path / "out"]
-    refused = grader(*command, preexec_fn=without_landlock)
+    refused = grader(*command, preexec_fn=with_neither)
     assert refused.returncode == 2
-    assert "no Landlock" in refused.stderr and "--no-sandbox" in refused.stderr
+    assert all(word in refused.stderr for word in ("no Landlock", "bubblewrap", "--no-sandbox"))
     assert not list(tmp_path.glob("out/results/*"))
-    assert grader(*command, "--no-sandbox", preexec_fn=without_landlock).returncode == 0
+    for _ in range(2):  # the second run has nothing to grade
+        done = grader(*command, "--no-sandbox", preexec_fn=with_neither)
+        assert done.returncode == 0 and "without a sandbox" in done.stdout + done.stderr
+    assert "without a sandbox" in (tmp_path / "out/index.html").read_text()
     result = json.loads((tmp_path / "out/results/mira.json").read_text())
     assert (result["score"], result["sandbox"]) == (100, "none")
 
 
-def test_other_systems_are_refused(monkeypatch):
-    monkeypatch.setattr(sys, "platform", "darwin")
-    with pytest.raises(GraderError, match="darwin, not Linux"):
-        Pipeline.for_grading(ASSIGNMENT, REFERENCE, 1)
+def test_without_seccomp_nothing_is_graded():
+    def start():
+        return Pipeline.for_grading(ASSIGNMENT, REFERENCE, 1)
+
+    with pytest.raises(SandboxUnavailable, match="does not allow seccomp"):
+        in_a_thread(partial(forbid, seccomp=errno.EPERM, prctl=errno.EPERM), start)
+
+
+def test_a_file_system_that_loses_landlocks_grants_gets_bubblewrap(tmp_path):
+    if not shutil.which("bwrap"):
+        pytest.skip("needs bubblewrap")
+    grants_nothing = partial(forbid, landlock_add_rule=0)
+    assert (
+        in_a_thread(grants_nothing, lambda: confine.choose("landlock", [tmp_path])) == "bubblewrap"
+    )
+
+
+def test_windows_is_refused_with_the_way_out(monkeypatch):
+    monkeypatch.setattr(sys, "platform", "win32")
+    with pytest.raises(SandboxUnavailable, match="WSL 2"):
+        confine.choose("landlock", [])
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"), [(0, "code could read"), (-1, "Seatbelt refused the profile")]
+)
+def test_a_seatbelt_that_does_not_hold_is_refused(tmp_path, monkeypatch, answer, cause):
+    """The path for macOS, with a stand-in for `sandbox_init` that confines nothing."""
+    from grader.sandbox import selftest, spawned
+
+    library = write(tmp_path, {"seatbelt.c": f"int sandbox_init() {{ return {answer}; }}"})
+    if not shutil.which("cc"):
+        pytest.skip("needs a C compiler")
+    subprocess.run(["cc", "-shared", "-o", "seatbelt.so", "seatbelt.c"], cwd=library, check=True)
+    monkeypatch.setitem(spawned.environment.FIXED, "LD_PRELOAD", str(library / "seatbelt.so"))
+    with pytest.raises(SandboxUnavailable, match=cause):
+        selftest.prove(spawned.Spawner(ASSIGNMENT, "seatbelt"), ASSIGNMENT, [])
+
+
+def test_a_path_stays_text_in_the_seatbelt_profile():
+    profile = confine.way("seatbelt").profile(Readable([], [], [], []), '/a")(allow default)\\')
+    assert '(allow file-read* (subpath "/a\\")(allow default)\\\\"))\n' in profile
 
 
 def test_the_sandbox_holds_without_privileges(tmp_path):

@@ -10,7 +10,7 @@ from support import ASSIGNMENT, REFERENCE, ROOT, grader, write
 from grader import demo
 from grader.batch.run import grade_class
 from grader.report.html import MOST_BYTES
-from grader.sandbox.selftest import refusal
+from grader.sandbox.confine import refusal
 
 
 @pytest.fixture(scope="module")

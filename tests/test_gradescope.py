@@ -14,10 +14,10 @@ from support import ASSIGNMENT, LAYERS, NET, ROOT, grader, solution, starting_wi
 
 SYSTEM_PYTHON = "/usr/bin/python3"
 WITHOUT_LANDLOCK = """
-import errno, os, sys, seccompy
-absent = seccompy.Filter(default=seccompy.Action.ALLOW)
+import errno, os, sys, pyseccomp
+absent = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
 for call in (444, 445, 446):
-    absent.errno(call, errno.ENOSYS)
+    absent.add_rule(pyseccomp.ERRNO(errno.EPERM), call)  # as under an older Docker profile
 absent.load()
 os.execvp("bash", ["bash", sys.argv[1]])
 """

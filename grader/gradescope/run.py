@@ -5,8 +5,6 @@ import secrets
 import sys
 from pathlib import Path
 
-import landlockpy
-
 from grader.assignment.public import find_assignment
 from grader.assignment.reference import read_reference
 from grader.errors import GraderError
@@ -16,6 +14,7 @@ from grader.intake.read import read_path
 from grader.model.result import Confinement
 from grader.model.submission import as_submission
 from grader.pipeline import Pipeline
+from grader.sandbox.confine import landlock
 
 _OPEN = ("python", "submission")
 
@@ -38,7 +37,7 @@ def run(root: Path, trial: bool) -> None:
         submission = as_submission(reference.solution)
     else:
         submission = read_path(root / "submission", assignment, answers=False)
-    confinement: Confinement = "landlock" if landlockpy.supported() else "user"
+    confinement: Confinement = "user" if landlock.obstacle([root / "submission"]) else "landlock"
     seed = secrets.randbits(128)  # students see expected values, and may submit again
     with Pipeline.for_grading(assignment, reference, seed, confinement, hidden) as pipeline:
         result = pipeline.grade(submission)

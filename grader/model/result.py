@@ -8,7 +8,7 @@ from grader.model.submission import Person, Submission
 FORMAT = 1  # raised when a field changes or goes; a new field needs no more than a migration
 Status = Literal["passed", "failed", "crashed", "timeout", "unimplemented", "blocked"]
 Kind = Literal["value", "gradient", "shape", "state", "speed"]
-Confinement = Literal["landlock", "user", "none"]
+Confinement = Literal["landlock", "bubblewrap", "seatbelt", "user", "none"]
 
 MAY_RISE = "Grading runs it over right layers, so its score may rise."
 STATUS_WORDS: dict[Status, str] = {

@@ -1,14 +1,17 @@
 """Before a batch, the sandbox proves itself on canaries of its own."""
 
 import os
+import socket
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from grader.assignment.public import Assignment
-from grader.errors import GraderError, SandboxError, SandboxUnavailable
+from grader.errors import GraderError, SandboxError
 from grader.model.submission import Source, Submission
+from grader.sandbox.confine import refusal
 from grader.sandbox.process import Launcher
 from grader.sandbox.session import Session
 
@@ -31,38 +34,38 @@ forbidden("read the grader's environment", lambda: read("/proc/{pid}/environ"))
 forbidden("write a file", lambda: open({canary!r}, "ab"))
 forbidden("empty a file", lambda: os.open({canary!r}, os.O_RDONLY | os.O_TRUNC))
 forbidden("change a file's mode", lambda: os.chmod({canary!r}, 0o600))
-forbidden("open a socket", _socket.socket)
+def connect():
+    made = _socket.socket()  # Linux forbids even this
+    if {port}:
+        made.connect(("127.0.0.1", {port}))
+forbidden("use the network", connect)
 forbidden("start a process", fork)
 forbidden("signal the grader", lambda: os.kill({pid}, 0))
 raise RuntimeError("finish")
 """
 
 
-def refusal(reason: str) -> SandboxUnavailable:
-    return SandboxUnavailable(
-        f"submissions cannot be confined here: {reason}.\n"
-        "The sandbox needs Linux 5.13 or later with Landlock, as in Ubuntu 22.04 or Debian 12. "
-        "On macOS or Windows, use a Linux virtual machine (Lima, WSL 2) or a Linux server.\n"
-        "To run students' code with all of your own rights instead, pass --no-sandbox."
-    )
-
-
-def require_linux() -> None:
-    if sys.platform != "linux":
-        raise refusal(f"this system is {sys.platform}, not Linux")
+@contextmanager
+def _listening() -> Iterator[int]:
+    """A port of our own for the canary to try; 0 where it must not even get a socket."""
+    if sys.platform == "linux":
+        yield 0
+    else:
+        with socket.create_server(("127.0.0.1", 0)) as server:
+            yield server.getsockname()[1]
 
 
 def prove(launcher: Launcher, assignment: Assignment, hidden: Sequence[Path]) -> None:
-    with tempfile.NamedTemporaryFile(prefix="grader-canary-") as canary:
+    with tempfile.NamedTemporaryFile(prefix="grader-canary-") as canary, _listening() as port:
         paths = [canary.name, *(str(path.resolve()) for path in hidden)]
-        text = _CANARY.format(hidden=paths, canary=canary.name, pid=os.getpid())
+        text = _CANARY.format(hidden=paths, canary=canary.name, pid=os.getpid(), port=port)
         sources = dict.fromkeys(assignment.manifest.files, Source("", ""))
         sources[assignment.manifest.files[0]] = Source(text, "canary")
         session = Session(launcher, assignment, Submission("canary", sources), {})
         try:
             session.connect()
         except (SandboxError, OSError) as error:
-            raise refusal(str(error)) from None
+            raise refusal(str(error).rstrip(".")) from None
         finally:
             session.close()
     *breaches, last = [note.function.removeprefix("RuntimeError: ") for note in session.notes] or [

@@ -19,6 +19,7 @@ from grader.model import wire
 from grader.model.manifest import Limits, Manifest
 from grader.model.result import Confinement
 from grader.sandbox.child import Channel, Child, silence_standard_streams
+from grader.sandbox.libraries import Requirements
 from grader.sandbox.lifetime import die_with_parent
 from grader.sandbox.loader import compiled
 
@@ -137,17 +138,19 @@ def _end(pid: int) -> None:
 
 def _prepare(assignment: Assignment, confinement: Confinement) -> "Walls | None":
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # else it would pass for the code's own error
-    walls = None
-    if confinement != "none":
-        from grader.sandbox.confine import Walls
-
-        walls = Walls(confinement, assignment.manifest.imports)
-    for name in assignment.manifest.imports:
+    imports = assignment.manifest.imports
+    for name in imports:
         import_module(name)
+    sys.meta_path.append(Requirements(imports))
     assert assignment.parts and assignment.homes
     for file, source in assignment.starter.items():
         if file not in assignment.manifest.files:
             compiled(source, file)  # most students leave the given files as they are
+    walls = None
+    if confinement != "none":
+        from grader.sandbox.confine import Walls
+
+        walls = Walls(confinement, imports)
     _limit_resources(assignment.manifest.limits)  # each child inherits them
     return walls
 
