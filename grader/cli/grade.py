@@ -55,4 +55,6 @@ def run(args: argparse.Namespace) -> int:
         options=course_options(args) | ({"against": args.against} if args.against else {}),
     )
     print(f"{summary}\nOpen {args.out / 'index.html'}")
+    if args.no_sandbox:
+        print("Students' code ran without a sandbox, with all of your rights.")
     return 1 if summary.failed else 0

@@ -1,4 +1,4 @@
-"""The only environment variables that graded code sees on Linux."""
+"""The only environment variables that graded code sees when it is confined."""
 
 # A thread pool would escape Landlock, which binds one thread, and only slows small arrays.
 ONE_THREAD = {
@@ -9,6 +9,7 @@ ONE_THREAD = {
 }
 FIXED = {
     **ONE_THREAD,
+    "MKL_THREADING_LAYER": "SEQUENTIAL",  # so that it loads no OpenMP at all
     "PYTHONHASHSEED": "0",
     "PYTHONUTF8": "1",
     "MALLOC_TRIM_THRESHOLD_": "8000000",  # else timings mostly show glibc returning memory
