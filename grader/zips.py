@@ -8,12 +8,14 @@ from pathlib import Path
 from grader.errors import GraderError
 from grader.files import write_atomically
 
+_NO_DATE = (1980, 1, 1, 0, 0, 0)  # so the same files give the same zip
+
 
 def zipped(files: Mapping[str, bytes]) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, content in files.items():
-            entry = zipfile.ZipInfo(name)  # with no date, so the same files give the same zip
+            entry = zipfile.ZipInfo(name, _NO_DATE)
             entry.external_attr = 0o100644 << 16
             archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
     return buffer.getvalue()
@@ -22,4 +24,15 @@ def zipped(files: Mapping[str, bytes]) -> bytes:
 def write_zip(out: Path, files: Mapping[str, bytes]) -> None:
     if out.suffix.lower() != ".zip":  # a slip of the shell must not overwrite somebody's work
         raise GraderError(f"the name of the zip must end in .zip, and {out} does not")
+    if out.exists() and not _is_ours(out):
+        raise GraderError(f"{out} exists, and grader did not write it; move it, or pass --out")
     write_atomically(out, zipped(files))
+
+
+def _is_ours(path: Path) -> bool:
+    """Other programs give each member its date."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return all(member.date_time == _NO_DATE for member in archive.infolist())
+    except zipfile.BadZipFile:
+        return not path.stat().st_size

@@ -140,7 +140,7 @@ def test_a_change_of_the_rules_regrades_everyone(graded, changed):
     before = results(graded)["mira"]["digests"]
     assert "Graded 3." in grade(graded, *options)
     after = results(graded)["mira"]["digests"]
-    assert [name for name in after if after[name] != before[name]] == [changed]
+    assert {name for name in after if after[name] != before[name]} - {"download"} == {changed}
 
 
 def test_an_absent_student_keeps_their_result_and_is_flagged_once_it_is_outdated(graded):

@@ -173,7 +173,6 @@ def test_gradescope_groups_attempts_and_gaps(tmp_path):
     assert found[MIRA.email].notes[0].startswith("Of 2 attempts the latest counts")
     group = found[f"{pair.email}+{ZOE.email}"]
     assert [person["sis_id"] for person in group.people] == ["000007", "000042"]
-    assert group.held[0].startswith(f"{ZOE.email} is also named in another submission.")
     assert "is not in the download" in found["cyng@example.edu"].problem
     assert [stray.split(":")[0] for stray in download.strays] == ["submission_1"]
 

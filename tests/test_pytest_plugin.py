@@ -59,11 +59,19 @@ def test_the_blank_starter_fails_every_check_beside_the_students_own_test(tmp_pa
     assert "not implemented yet" in output
 
 
-def test_a_broken_marker_is_a_message(handout):
-    write(handout, {"grader.toml": "assignment = 3"})
+def test_a_broken_assignment_is_a_message(handout):
+    write(handout, {".grader/batchnorm/assignment.toml": "name = 3"})
     output = run(handout).stdout
-    assert "`assignment` must be" in output
+    assert "assignment.toml: `parts` is missing" in output
     assert "Traceback" not in output
+
+
+@pytest.mark.parametrize(
+    "text", ["[rubric]\nmax = 3", 'assignment = "hw3"', 'assignment = "batchnorm"\nx = 1', "{"]
+)
+def test_another_programs_file_of_that_name_is_left_alone(tmp_path, text):
+    files = {"grader.toml": text, "tests/test_mine.py": "def test_mine(): assert 1"}
+    assert "\n1 passed in" in run(write(tmp_path, files)).stdout
 
 
 def test_outside_a_handout_it_loads_and_collects_nothing(handout):

@@ -156,6 +156,7 @@ def test_pack_holds_the_work_and_nothing_else(handout):
         assert set(zipfile.ZipFile(handout / ZIP).namelist()) == {
             *files,
             "cs231n/extra.py",
+            "grader.toml",
             NOTEBOOK,
         }
 

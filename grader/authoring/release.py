@@ -7,7 +7,6 @@ import io
 from importlib import metadata
 from pathlib import Path
 
-from grader.assignment.manifest import MANIFEST
 from grader.assignment.public import BUILT_IN, Assignment
 from grader.assignment.reference import Reference
 from grader.authoring.verify import require_releasable
@@ -38,14 +37,15 @@ def release(assignment: Assignment, reference: Reference | None, out: Path) -> N
     """A built-in assignment can be released with no reference at hand."""
     if reference:
         require_releasable(assignment, reference)
-    manifest, files = assignment.manifest, handout_files(assignment)
+    # Next week's wheel replaces this one, and the handout must go on working.
+    manifest, files = assignment.manifest, handout_files(assignment, carry=True)
     _refuse_solved_starter(assignment)
-    name, wheel = build_wheel()
-    install = _README.format(
-        requirements=f'"./{name}[notebook]" jupyterlab' if manifest.notebook else f"./{name}",
-        notebook=f" `jupyter lab {manifest.notebook}` opens the notebook."
-        * bool(manifest.notebook),
-    )
+    name, wheel = build_wheel(assignment)
+    requirements, notebook = f"./{name}", ""
+    if manifest.notebook:
+        requirements = f'"./{name}[notebook]" jupyterlab'
+        notebook = f" `jupyter lab {manifest.notebook}` opens the notebook."
+    install = _README.format(requirements=requirements, notebook=notebook)
     files |= {"README.md": install.encode() + files.get("README.md", b""), name: wheel}
     write_zip(out, {f"{manifest.name}/{path}": files[path] for path in files})
 
@@ -60,13 +60,13 @@ def _refuse_solved_starter(assignment: Assignment) -> None:
         )
 
 
-def build_wheel() -> tuple[str, bytes]:
+def build_wheel(assignment: Assignment | None = None) -> tuple[str, bytes]:
     """The running grader as (file name, wheel). A build backend would need the repository."""
     try:
         installed = metadata.distribution(_DISTRIBUTION)
     except metadata.PackageNotFoundError:
         raise GraderError("grader is not installed: run `pip install -e .` in its folder") from None
-    files = _package_files()
+    files = _package_files(assignment)
     # pip skips a wheel of the installed version, so changed contents must change the version.
     contents = hashlib.sha256(_record(files)).hexdigest()[:8]
     version = f"{installed.version.partition('+')[0]}+g{contents}"
@@ -81,13 +81,14 @@ def build_wheel() -> tuple[str, bytes]:
     return f"{_DISTRIBUTION}-{version}-py3-none-any.whl", zipped(files)
 
 
-def _package_files() -> dict[str, bytes]:
-    """Of an assignment only the public files are taken, whatever else lies in its folder."""
+def _package_files(assignment: Assignment | None) -> dict[str, bytes]:
+    """With the public files of that assignment alone: another may give its solution away."""
     package = Path(__file__).resolve().parents[1]
     paths = {p.relative_to(package): p for p in package.rglob("*") if BUILT_IN not in p.parents}
-    for folder in (manifest.parent for manifest in BUILT_IN.glob(f"*/{MANIFEST}")):
+    if assignment:
+        folder, home = assignment.folder, Path(BUILT_IN.name, assignment.manifest.name)
         for path in (*(folder / name for name in PUBLIC_FILES), *folder.glob("starter/**/*")):
-            paths[path.relative_to(BUILT_IN.parent)] = path
+            paths[home / path.relative_to(folder)] = path
     return {
         f"grader/{name.as_posix()}": path.read_bytes()
         for name, path in sorted(paths.items())

@@ -1,8 +1,6 @@
 """What a regrade did to one student, and why."""
 
-from datetime import datetime
-
-from grader.batch.digests import FAILED, attachment
+from grader.batch.digests import FAILED
 from grader.gradebook.marks import Marks
 from grader.gradebook.sheet import to_text
 from grader.gradebook.standing import code_score
@@ -20,14 +18,6 @@ CAUSES = {
 }
 
 
-def is_older(new: Result, old: Result) -> bool:
-    """Whether the download itself shows `new` to be of an earlier attempt."""
-    times = [datetime.fromisoformat(time) for r in (new, old) if (time := r["submitted"])]
-    if len(set(times)) == 2:
-        return times[0] < times[1]
-    return 0 < attachment(new) < attachment(old)  # Canvas's ids only grow
-
-
 def describe_change(
     old: Result, new: Result, manifest: Manifest, marks: Marks, terms: Terms
 ) -> str:
@@ -39,8 +29,16 @@ def describe_change(
             notes = [STATUS_WORDS[after["status"]]]
             notes += [f"fixed {m}" for m in before["mistakes"] if m not in after["mistakes"]]
             notes += [f"now {m}" for m in after["mistakes"] if m not in before["mistakes"]]
-            notes += ["your override still counts instead"] * (name in marks)
+            if name in marks:
+                notes.append("your override still counts instead")
             parts.append(f"  {name}: {_move(before['score'], after['score'])}, {', '.join(notes)}")
+        elif not before and old["parts"]:
+            parts.append(f"  {name}: a new part, {to_text(after['score'])}")
+    if new["parts"]:
+        gone = {name: part for name, part in old["parts"].items() if name not in new["parts"]}
+        parts += [
+            f"  {name}: no longer a part, was {to_text(gone[name]['score'])}" for name in gone
+        ]
     if not parts and old["score"] == new["score"]:
         return ""
     was, now = old.get("digests", {}), new.get("digests", {})

@@ -1,5 +1,6 @@
 """The same workers on a Dask cluster. Submissions travel as text, so no disk is shared."""
 
+import ipaddress
 import logging
 import secrets
 import sys
@@ -9,6 +10,7 @@ from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
+from urllib.parse import urlsplit
 
 from grader.batch.digests import grader_digest
 from grader.batch.local import Submit
@@ -20,8 +22,25 @@ IN_FLIGHT = 512
 _idle: dict[str, list[Worker]] = defaultdict(list)  # in each Dask worker, by run
 
 
+def require_private(address: str) -> None:
+    """Whoever can read the traffic, or join as a worker, gets the reference and the seed."""
+    with suppress(ValueError):
+        parts = urlsplit(address if "://" in address else f"tcp://{address}")
+        host = parts.hostname or ""
+        if parts.scheme in ("tls", "wss") or host == "localhost":
+            return
+        if ipaddress.ip_address(host).is_loopback:
+            return
+    raise GraderError(
+        f"the scheduler at {address} is open to other machines without encryption, so the "
+        "reference, the seed and students' work were not sent. Use tls:// as docs/cluster.md "
+        "shows or, on one machine, start the scheduler and workers with --host 127.0.0.1"
+    )
+
+
 @contextmanager
 def cluster_workers(batch: Batch, address: str) -> Iterator[Submit]:
+    require_private(address)
     try:
         import distributed
     except ImportError:
@@ -33,6 +52,7 @@ def cluster_workers(batch: Batch, address: str) -> Iterator[Submit]:
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise GraderError(f"cannot reach the scheduler at {address}: {error}") from None
     run = secrets.token_hex(8)
+    remote_batch = replace(batch, others=())  # they serve only to read submissions, here
 
     def submit(unread: Task) -> Future[Graded | None]:
         outcome: Future[Graded | None] = Future()
@@ -53,12 +73,13 @@ def cluster_workers(batch: Batch, address: str) -> Iterator[Submit]:
         travelling = replace(task, source=replace(task.source, folder=None))
         try:
             key = f"grade-{secrets.token_hex(8)}"
-            client.submit(_grade, run, batch, travelling, key=key).add_done_callback(collect)
+            client.submit(_grade, run, remote_batch, travelling, key=key).add_done_callback(collect)
         except Exception as error:
             raise GraderError(f"the cluster at {address} failed: {error}") from None
         return outcome
 
     with client:
+        require_private(client.scheduler_info()["address"])  # it may listen more widely
         if not client.nthreads():
             print(f"Waiting for workers to join {address}", file=sys.stderr)
         try:

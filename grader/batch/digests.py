@@ -33,9 +33,16 @@ def submission_digests(submission: Submission) -> Digests:
     places = sorted((source.origin, source.cells) for source in submission.sources.values())
     return {
         "code": digest(code),
-        "details": digest(replace(submission, sources={}, folder=None), places),
+        "details": digest(replace(submission, sources={}, folder=None, dated=0), places),
         "attachment": str(submission.attachment),
+        "dated": str(submission.dated),
     }
+
+
+def still_holds(graded_from: Digests, now: Digests) -> bool:
+    """The same work is not graded again for having been downloaded again."""
+    ignored = dict.fromkeys(("dated", "download"), "")
+    return graded_from | ignored == now | ignored
 
 
 def attachment(result: Result) -> int:

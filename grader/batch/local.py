@@ -101,6 +101,8 @@ def _serve() -> None:
         except BaseException:
             os._exit(1)  # the parent is gone
 
+    if sys.platform == "win32":
+        import numpy  # noqa: F401 (loading it there hangs while another thread reads stdin)
     threading.Thread(target=listen, args=[os.fdopen(os.dup(0), "rb")], daemon=True).start()
     worker = Worker(inbox.get())
     gc.set_threshold(20_000)  # a submission makes many short-lived objects and few cycles

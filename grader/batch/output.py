@@ -153,9 +153,14 @@ class Output:
         """None if there is no result, or one that has to be made again."""
         try:
             result = upgraded(json.loads((self.results / f"{student}.json").read_bytes()))
-            return result if result["format"] == FORMAT else None
         except (FileNotFoundError, ValueError, KeyError, TypeError):
             return None
+        if result["format"] != FORMAT:
+            raise GraderError(
+                f"{self.results / student}.json is of format {result['format']!r}, and this grader "
+                f"reads format {FORMAT}: use the release of grader that wrote it, or a later one"
+            )
+        return result
 
     def __iter__(self) -> Iterator[Result]:
         for student in self.students():

@@ -1,6 +1,7 @@
 """`grader grade`: find the submissions, grade those that changed, publish."""
 
 import json
+import os
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future
@@ -9,16 +10,18 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-from grader.assignment.manifest import MANIFEST
+from grader.assignment.manifest import MANIFEST, parse_manifest
 from grader.assignment.public import Assignment, read_text
 from grader.assignment.reference import Reference
-from grader.batch.changes import describe_change, is_older
+from grader.batch.attempts import TAKE_OLDER, keeps_newer, outlasts_failure, shelve
+from grader.batch.changes import describe_change
+from grader.batch.choice import others_than
 from grader.batch.cluster import IN_FLIGHT, cluster_workers
 from grader.batch.corrections import take_corrections
 from grader.batch.decisions import open_book, read_sheets
 from grader.batch.digests import digest, grader_digest, stamp
 from grader.batch.local import Submit, cores, local_workers
-from grader.batch.output import Output
+from grader.batch.output import UPLOADS, Output
 from grader.batch.progress import Progress
 from grader.batch.publish import publish
 from grader.batch.worker import Batch, Graded, Task
@@ -27,9 +30,8 @@ from grader.files import write_atomically
 from grader.gradebook.book import Book
 from grader.gradebook.grades import listed
 from grader.intake.download import find_entries
+from grader.model.manifest import Manifest
 from grader.model.result import Confinement
-
-TAKE_OLDER = "To grade an older attempt after all, delete results/STUDENT.json and run this again."
 
 
 @dataclass
@@ -39,12 +41,22 @@ class Summary:
     failed: int = 0  # failures of the grader, which the next run tries again
     changes: list[str] = field(default_factory=list)
     older: list[str] = field(default_factory=list)  # students whose newer attempt was kept
+    causes: list[str] = field(default_factory=list)  # of failures that left no result to tell them
     notes: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
-        lines = [f"Graded {self.graded}" + f", {self.unchanged} unchanged" * bool(self.unchanged)]
-        lines[0] += f"; the grader failed on {self.failed}: run it again." if self.failed else "."
-        return "\n".join(lines + self.changes + self.notes)
+        head = f"Graded {self.graded}"
+        if self.unchanged:
+            head += f", {self.unchanged} unchanged"
+        head += f"; the grader failed on {self.failed}: run it again." if self.failed else "."
+        return "\n".join(
+            [
+                head,
+                *listed("failed, so the earlier result was kept", self.causes, "\n  "),
+                *self.changes,
+                *self.notes,
+            ]
+        )
 
 
 def grade_class(
@@ -64,8 +76,7 @@ def grade_class(
     download, output = download.resolve(), Output(out.resolve())
     if not download.exists():
         raise GraderError(f"{download} does not exist")
-    if download == output.folder:
-        raise GraderError("--out must not be the folder of submissions")
+    _refuse_to_overwrite(output, assignment.manifest)
     with output.locked():
         settings, name = output.settings, assignment.manifest.name
         if settings.assignment not in ("", name) and output.students():
@@ -87,14 +98,17 @@ def grade_class(
             "sandbox": confinement,
         }
         hidden = (output.folder, download, *settings.against)
-        batch = Batch(assignment, reference, seed, confinement, hidden, settings.policy, digests)
+        policy, others = settings.policy, others_than(assignment)
+        batch = Batch(
+            assignment, reference, seed, confinement, hidden, policy, digests, download, others
+        )
 
         # If no file that goes in or comes out was touched since the last run, that run stands.
         roster = Path(settings.options.get("roster") or output.private / "none")
         inputs = [stamp(download, [output.folder]), roster.exists() and stamp(roster)]
         inputs += [digest(digests, settings.options, settings.model_answers)]
         inputs += [stamp(folder, [output.folder]) for folder in settings.against]
-        inputs += [digest(settings.rubrics, only)]
+        inputs += [digest(settings.rubrics, settings.folders, only)]
         last, skip = output.recall("last-run"), [output.private, download]
         if last.get("stamp") == digest(inputs, stamp(output.folder, skip)):
             return Summary(0, last["count"], notes=last["notes"])
@@ -107,6 +121,23 @@ def grade_class(
         return summary
 
 
+def _refuse_to_overwrite(output: Output, manifest: Manifest) -> None:
+    """Files that have a name of ours, though no run has written them yet."""
+    names = {f"{question.id}.html" for question in manifest.questions}
+    if before := output.recall("settings").get("manifest"):
+        names -= {f"{question.id}.html" for question in parse_manifest(before).questions}
+    elif not output.students():
+        names |= {
+            path.name for path in (output.changes, output.grades, output.index, *output.similar)
+        }
+        names |= {*UPLOADS, *(f"{name}.outdated" for name in UPLOADS)}
+    else:
+        return  # the settings were deleted, and the rest is ours
+    for path in sorted(output.folder / name for name in names):
+        if os.path.lexists(path):
+            raise GraderError(f"{path} would be overwritten; move it, or choose another --out")
+
+
 def _grade_changed(
     download: Path, output: Output, batch: Batch, jobs: int, scheduler: str | None, only: str | None
 ) -> Summary:
@@ -116,7 +147,7 @@ def _grade_changed(
     profiles = Profiles(batch.assignment)
     outside = profiles.read_outside(settings.against, download, output.folder)
     skip = [output.folder, batch.reference.folder, *settings.against]
-    found = find_entries(download, manifest, skip)
+    found = find_entries(download, manifest, skip, settings.options.get("subfolder", ""))
     book = open_book(output, found.entries)
     read_sheets(output, book).require_sound()
     found.entries = take_corrections(output, book, batch, download, found.entries, only)
@@ -135,7 +166,7 @@ def _grade_changed(
                 book.correction(entry.student),
             )
 
-    summary, progress = Summary(), Progress(found.layout, len(students))
+    summary, progress = Summary(), Progress(f"{found.layout} as {manifest.name}", len(students))
     workers = cluster_workers(batch, scheduler) if scheduler else local_workers(batch, jobs)
     with workers as submit, progress:
         for graded in _as_finished(submit, tasks(), IN_FLIGHT if scheduler else 4 * jobs):
@@ -151,7 +182,9 @@ def _grade_changed(
     kept = sorted(grades.by_student.keys() - set(students))
     summary.notes = grades.summary() + listed("not in this download, so kept as they were", kept)
     summary.notes += listed("older in this download, so the newer was kept", sorted(summary.older))
-    summary.notes += [TAKE_OLDER] * bool(summary.older) + output.outdated_uploads()
+    if summary.older:
+        summary.notes.append(TAKE_OLDER)
+    summary.notes += output.outdated_uploads()
     summary.notes += profiles.compare(output, grades.by_student, outside)
     return summary
 
@@ -161,10 +194,15 @@ def _store(output: Output, graded: Graded, book: Book, summary: Summary) -> None
     change = ""
     if old := output.load(graded.student):
         new = json.loads(graded.result)
-        if is_older(new, old):
+        if outlasts_failure(output, old, new):
+            summary.failed += 1
+            summary.causes.append(f"{graded.student}: {new['attention'][-1]}")
+            return
+        if keeps_newer(output, old, new):
             summary.older.append(graded.student)
             summary.unchanged += 1
             return
+        shelve(output, old, new)
         change = describe_change(old, new, book.manifest, book.marks_of(graded.student), book.terms)
     if not output.settings.unfinished:
         output.settings.unfinished = True

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from grader.assignment.public import Assignment
 from grader.assignment.reference import Reference
 from grader.batch.corrections import corrected
-from grader.batch.digests import FAILED, Digests, submission_digests
+from grader.batch.digests import FAILED, Digests, digest, still_holds, submission_digests
 from grader.batch.publish import render_report
 from grader.errors import GraderError
 from grader.gradebook.marks import Marks, fingerprint
@@ -18,9 +18,9 @@ from grader.gradebook.policy import Policy
 from grader.gradebook.record import Value
 from grader.gradebook.standing import standing_of
 from grader.intake.download import Entry
-from grader.intake.read import read_entry
+from grader.intake.read import describe_entry, read_entry
 from grader.model.result import Confinement, Result, ungraded
-from grader.model.submission import Submission
+from grader.model.submission import ACCEPT_OR_CORRECT, Submission
 
 if TYPE_CHECKING:
     from grader.pipeline import Pipeline
@@ -39,6 +39,8 @@ class Batch:
     hidden: tuple[Path, ...]
     policy: Policy
     digests: Digests
+    download: Path
+    others: tuple[Assignment, ...]  # that a hand-in might be for instead
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,16 +66,16 @@ def read(batch: Batch, task: Task) -> Task | Graded | None:
     """The task with its submission read; None if its result still holds."""
     if not isinstance(task.source, Submission):
         try:
-            handed_in = read_entry(task.source, batch.assignment)
+            handed_in = read_entry(task.source, batch.assignment, batch.others)
             task = replace(task, source=corrected(handed_in, task.correction))
         except Exception as error:
             return failure(batch, task, _cause(error))
-    return None if _digests(batch, task) == task.graded_from else task
+    return None if still_holds(task.graded_from, _digests(batch, task)) else task
 
 
 def failure(batch: Batch, task: Task, cause: str) -> Graded:
     source = task.source
-    submission = source if isinstance(source, Submission) else Submission(source.student)
+    submission = source if isinstance(source, Submission) else describe_entry(source)
     result = ungraded(submission, batch.assignment.manifest, batch.confinement, GRADER_FAILED)
     result["attention"].append(cause)  # for the TA alone: it may quote the reference
     return _finish(batch, task, result, _digests(batch, task) | {"grader": FAILED})
@@ -98,6 +100,8 @@ class Worker:
         self.pipeline = self.pipeline or self._start()
         try:
             result = self.pipeline.grade(task.source)
+            if not task.correction:
+                result["held"] += _better_versions(self.pipeline, task.source, result)
             graded = _finish(batch, task, result, _digests(batch, task))
             return graded._replace(profile=self.profiles.make(task.source, result))
         except Exception as error:
@@ -125,6 +129,19 @@ class Worker:
         self.stack.close()
 
 
+def _better_versions(pipeline: "Pipeline", submission: Submission, result: Result) -> list[str]:
+    """Choosing among versions can be wrong, and that matters only if another earns more."""
+    reasons, score = [], result["score"] or 0
+    for version in submission.passed_over if score < result["max_score"] else ():
+        other = pipeline.grade(replace(submission, sources=version.sources))["score"] or 0
+        if other > score:
+            reasons.append(
+                f"{version.origin} was passed over, and would score {other:g} instead of "
+                f"{score:g}. {ACCEPT_OR_CORRECT}"
+            )
+    return reasons
+
+
 def _cause(error: Exception) -> str:
     place = traceback.extract_tb(error.__traceback__)[-1]
     return f"{Path(place.filename).name}:{place.lineno}: {error!r}"
@@ -134,7 +151,7 @@ def _digests(batch: Batch, task: Task) -> Digests:
     known = submission_digests(task.source) if isinstance(task.source, Submission) else {}
     if task.correction:
         known["correction"] = fingerprint(task.correction)
-    return known | batch.digests
+    return known | batch.digests | {"download": digest(batch.download)}
 
 
 def _finish(batch: Batch, task: Task, result: Result, digests: Digests) -> Graded:

@@ -32,6 +32,13 @@ def add_reference_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def as_text(message: str) -> str:
+    """For a message that quotes what others wrote: the terminal shows it, and obeys none of it."""
+    from grader.intake.storage import printable
+
+    return "\n".join(map(printable, message.split("\n")))
+
+
 def main(argv: list[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     os.environ.update(ONE_THREAD)  # before numpy loads
@@ -51,7 +58,8 @@ def main(argv: list[str] | None = None) -> int:
             command.add_argument(
                 "--assignment",
                 metavar="NAME_OR_PATH",
-                help="default: the handout's own, the course's only one, else batchnorm",
+                help="default: what the handout, the output folder or the hand-ins say, "
+                "else the course's only one, else batchnorm",
             )
             command.set_defaults(run=module.run)
     args = parser.parse_args(argv)
@@ -61,7 +69,7 @@ def main(argv: list[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 2
     except (GraderError, OSError) as error:
-        print(f"grader: {error}", file=sys.stderr)
+        print(as_text(f"grader: {error}"), file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("\ngrader: interrupted", file=sys.stderr)

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from grader.cli import add_reference_option
+from grader.cli import add_reference_option, as_text
 from grader.cli.export import add_course_options, course_options
 
 
@@ -12,6 +12,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("download", metavar="FOLDER", type=Path, help="the submissions: a folder or the LMS's zip")
     add("--out", metavar="DIR", type=Path, required=True, help="where results and reports go")
     add_reference_option(parser)
+    add(
+        "--subfolder",
+        metavar="NAME",
+        help="grade only this folder of each student's; remembered ('' forgets it)",
+    )
     add("--jobs", metavar="N", type=positive, help="worker processes (default: one a core)")
     add("--seed", metavar="N", type=natural, help="replaces the secret seed that DIR keeps")
     add("--no-sandbox", action="store_true", help="let student code run with all your rights")
@@ -38,23 +43,31 @@ def positive(text: str) -> int:
 
 
 def run(args: argparse.Namespace) -> int:
-    from grader.assignment.public import find_assignment
-    from grader.assignment.reference import read_reference
+    from grader.batch.choice import choose
     from grader.batch.run import grade_class
 
-    assignment = find_assignment(args.assignment)
+    assignment, reference, subfolder = choose(
+        args.download, args.out, args.assignment, args.reference, args.subfolder
+    )
+    manifest = assignment.manifest
+    print(f"Assignment: {manifest.name} ({manifest.title}), from {assignment.folder}", flush=True)
+    if subfolder:
+        print(as_text(f"Only each student's {subfolder}/ is read."), flush=True)
+    options = course_options(args) | {"subfolder": subfolder}
+    if args.against:
+        options["against"] = args.against
     summary = grade_class(
         args.download,
         args.out,
         assignment,
-        read_reference(args.reference, assignment),
+        reference,
         jobs=args.jobs,
         seed=args.seed,
         confinement="none" if args.no_sandbox else "landlock",
         scheduler=args.scheduler,
-        options=course_options(args) | ({"against": args.against} if args.against else {}),
+        options=options,
     )
-    print(f"{summary}\nOpen {args.out / 'index.html'}")
+    print(as_text(f"{summary}\nOpen {args.out / 'index.html'}"))
     if args.no_sandbox:
         print("Students' code ran without a sandbox, with all of your rights.")
     return 1 if summary.failed else 0

@@ -36,7 +36,7 @@ def run(root: Path, trial: bool) -> None:
     if trial:
         submission = as_submission(reference.solution)
     else:
-        submission = read_path(root / "submission", assignment, answers=False)
+        submission = read_path(root / "submission", assignment, answers=False, handed_in=True)
     confinement: Confinement = "user" if landlock.obstacle([root / "submission"]) else "landlock"
     seed = secrets.randbits(128)  # students see expected values, and may submit again
     with Pipeline.for_grading(assignment, reference, seed, confinement, hidden) as pipeline:

@@ -39,7 +39,7 @@ def find_entries(
 ) -> Download:
     """Reads names only, and Gradescope's metadata. `skip`: the staff's folders, if inside.
 
-    With `subfolder`, only that folder of each student's counts, and who has none is left out.
+    `subfolder` applies only if some student has it, since a file sent later comes without.
     """
     if not path.exists():
         raise GraderError(f"{path} does not exist")
@@ -54,20 +54,23 @@ def find_entries(
         )
     _name_safely(download.entries)
     if subfolder:
-        download.entries = _narrowed(download.entries, subfolder)
+        download.entries = narrowed(download.entries, subfolder) or download.entries
     download.entries.sort(key=lambda entry: entry.student)
     return download
 
 
-def _narrowed(entries: list[Entry], subfolder: str) -> list[Entry]:
+def narrowed(entries: list[Entry], subfolder: str) -> list[Entry]:
+    """Those who have that folder, each with that folder alone."""
     folder = class_folder(entries[0].download, entries[0].route).children()
     kept = []
     for entry in entries:
-        items = [folder[item] for item in entry.items if item in folder]
-        if any(subfolder in _folders_in(item) for item in items):
-            kept.append(replace(entry, subfolder=subfolder))
-    if not kept:
-        raise GraderError(f"no student has a folder {subfolder!r}; check --subfolder")
+        items = {
+            item: name
+            for item, name in entry.items.items()
+            if name and item in folder and subfolder in _folders_in(folder[item])
+        }
+        if items:
+            kept.append(replace(entry, items=items, subfolder=subfolder))
     return kept
 
 

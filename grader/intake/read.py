@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from grader.assignment.public import Assignment
 from grader.intake.archives import archive_stem, is_archive
 from grader.intake.entry import Entry, class_folder
-from grader.intake.identity import assignments_of
+from grader.intake.identity import assignments_of, markers
 from grader.intake.layouts import nbgrader
 from grader.intake.listing import File, Listing, Wrapping
 from grader.intake.notebook import Notebooks
@@ -104,6 +105,14 @@ def read_path(
     except Unreadable as error:
         _refuse(submission, error)
     return submission
+
+
+def named_in(archive: Path) -> set[str]:
+    """The assignments that the handouts in it say they are."""
+    listing = Listing()
+    with suppress(Unreadable):
+        _list({archive.name: OnDisk.at(str(archive))}, listing, {})
+    return set(markers(listing.files).values())
 
 
 def _lacks_a_file(listing: Listing, assignment: Assignment) -> bool:

@@ -11,12 +11,13 @@ import pytest
 from grader.errors import GraderError
 from grader.model.result import Result
 from grader.report.terminal import describe_check
-from grader.student.handout import MARKER, handout_assignment
+from grader.student.handout import handout_assignment
+from grader.student.plugin import is_marker
 from grader.student.selfcheck import self_check
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> "Handout | None":
-    if file_path.name != MARKER:
+    if not is_marker(file_path):
         return None
     # From a subfolder the marker lies above pytest's root, which would leave it with no id.
     nodeid = Path(os.path.relpath(file_path, parent.config.rootpath)).as_posix()

@@ -12,8 +12,10 @@ from grader.assignment.public import (
     read_text,
 )
 from grader.errors import GraderError
+from grader.intake.archives import is_archive
+from grader.intake.identity import MARKER as MARKER
+from grader.intake.read import named_in
 
-MARKER = "grader.toml"
 CARRIED = ".grader"  # holds an assignment that does not ship with grader
 PUBLIC_FILES = (MANIFEST, "checks.py", KEY, FINGERPRINTS)
 
@@ -23,13 +25,15 @@ def find_handout(path: Path) -> Path:
     if not path.exists():
         raise GraderError(f"{path} does not exist (to check one part, use --part NAME)")
     path = path.resolve()
-    if path.suffix.lower() == ".zip":
+    if path.is_file() and is_archive(path.name):
         return path
     return next((folder for folder in (path, *path.parents) if (folder / MARKER).is_file()), path)
 
 
 def handout_assignment(handout: Path, name: str | None = None) -> Assignment:
     marker = handout / MARKER
+    if not name and handout.is_file():
+        return _packed_assignment(handout)
     if name or not marker.is_file():
         return find_assignment(name)
     name = Table.parse(read_text(marker), str(marker), ["assignment"]).text("assignment", r"[\w-]+")
@@ -37,8 +41,24 @@ def handout_assignment(handout: Path, name: str | None = None) -> Assignment:
     return find_assignment(next((f for f in (carried, BUILT_IN / name) if f.is_dir()), name))
 
 
-def handout_files(assignment: Assignment) -> dict[str, bytes]:
-    folder, name = assignment.folder, assignment.manifest.name
+def _packed_assignment(archive: Path) -> Assignment:
+    """The one that the archive names, as the handout around it has it if it lies in one."""
+    names = named_in(archive)
+    around = find_handout(archive.parent)
+    if (around / MARKER).is_file():
+        assignment = handout_assignment(around)
+        if not names or assignment.manifest.name in names:
+            return assignment
+    return find_assignment(names.pop() if len(names) == 1 else None)
+
+
+def marker_of(assignment: Assignment) -> bytes:
+    return f'assignment = "{assignment.manifest.name}"\n'.encode()
+
+
+def handout_files(assignment: Assignment, carry: bool = False) -> dict[str, bytes]:
+    """With `carry`, even an assignment that ships with grader travels in the handout."""
+    folder, manifest, name = assignment.folder, assignment.manifest, assignment.manifest.name
     if not all((folder / file).exists() for file in PUBLIC_FILES):
         raise GraderError(f"{name} has no key yet; run `grader build` first")
     starter = {
@@ -46,10 +66,12 @@ def handout_files(assignment: Assignment) -> dict[str, bytes]:
         for path in sorted((folder / "starter").rglob("*"))
         if path.is_file() and not {"__pycache__", ".ipynb_checkpoints"} & set(path.parts)
     }
-    files = {**starter, MARKER: f'assignment = "{name}"\n'.encode()}
-    if folder != BUILT_IN / name:
+    files = {**starter, MARKER: marker_of(assignment)}
+    if carry or folder != BUILT_IN / name:
         files |= {f"{CARRIED}/{name}/{file}": (folder / file).read_bytes() for file in PUBLIC_FILES}
-        files |= {f"{CARRIED}/{name}/starter/{file}": starter[file] for file in assignment.starter}
+        # Answers are what a student adds to the notebook, so that is needed as it was given.
+        given = [file for file in starter if file.endswith(".py") or file == manifest.notebook]
+        files |= {f"{CARRIED}/{name}/starter/{file}": starter[file] for file in given}
     return files
 
 

@@ -8,11 +8,12 @@ from grader.errors import GraderError
 from grader.intake.read import read_path
 from grader.model.result import Result
 from grader.pipeline import Pipeline
+from grader.student.handout import MARKER, marker_of
 from grader.zips import write_zip
 
 
 def pack(handout: Path, assignment: Assignment, out: Path) -> Result:
-    """The zip holds the modules that grading reads and the notebooks beside them."""
+    """The zip holds the modules that grading reads, the notebooks beside them and the marker."""
     if not handout.is_dir():
         raise GraderError(f"{handout} is not a folder; run this in your handout")
     found = read_path(handout, assignment, answers=False)
@@ -24,6 +25,7 @@ def pack(handout: Path, assignment: Assignment, out: Path) -> Result:
     paths |= {root / file for file in manifest.files} | set(root.glob("[!.]*.ipynb"))
     names = sorted(path.relative_to(handout).as_posix() for path in paths if path.is_file())
     files = {name: (handout / name).read_bytes() for name in names}
+    files[(root.relative_to(handout) / MARKER).as_posix()] = marker_of(assignment)
     if zipfile.is_zipfile(out):  # it may hold the last copy of a file deleted by accident
         with zipfile.ZipFile(out) as last:
             gone = {*manifest.files, manifest.notebook} & set(last.namelist()) - files.keys()

@@ -1,7 +1,6 @@
 """Gradescope's export: a folder for each attempt, and one file that says whose each is."""
 
 import re
-from collections import Counter
 from datetime import datetime
 from typing import Any, cast
 
@@ -26,16 +25,7 @@ def _entries(folder: dict[str, Node], _name: str) -> list[Entry]:
             if not entry.submitted:
                 entry.attention.append(f"{METADATA} gives no usable time for {printable(name)}.")
             attempts.setdefault(student, []).append(entry)
-    entries = [_latest(tries) for tries in attempts.values()]
-    counts = Counter(_identity(person) for entry in entries for person in entry.people)
-    for entry in entries:
-        for who in filter(None, map(_identity, entry.people)):
-            if counts[who] > 1:
-                entry.held.append(
-                    f"{who} is also named in another submission. "
-                    "Accept the one that counts, and drop the other."
-                )
-    return entries
+    return [_latest(tries) for tries in attempts.values()]
 
 
 def _metadata(node: Node) -> dict[str, dict[str, Any]]:
