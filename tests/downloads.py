@@ -7,6 +7,7 @@ files; `save_zip` or `support.write` puts those on disk.
 import io
 import json
 import re
+import tarfile
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,6 +41,22 @@ def zipped(files, method=zipfile.ZIP_DEFLATED):
         for name, content in files.items():
             archive.writestr(name, content)
     return data.getvalue()
+
+
+def tarred(files, compression="gz", date=1_790_000_000):
+    data = io.BytesIO()
+    with tarfile.open(fileobj=data, mode=f"w:{compression}") as archive:
+        for name, content in files.items():
+            content = content.encode() if isinstance(content, str) else content
+            member = tarfile.TarInfo(name)
+            member.size, member.mtime = len(content), date
+            archive.addfile(member, io.BytesIO(content))
+    return data.getvalue()
+
+
+def on_day(day, files):
+    """For `zipped`: the same files, saved on that day of October 2026."""
+    return {zipfile.ZipInfo(name, (2026, 10, day, 12, 0, 0)): files[name] for name in files}
 
 
 def save_zip(path, files):

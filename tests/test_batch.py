@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 
 import psutil
 import pytest
+from downloads import save_zip
 from support import LAYERS, ROOT, grader, solution, starting_with, write
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="grading needs the Linux sandbox")
@@ -160,11 +161,40 @@ def test_the_folder_of_another_assignment_is_refused(graded):
     assert "holds results of batchnorm" in said and results(graded) == before
 
 
-def test_a_persons_own_files_are_not_overwritten(tmp_path):
+@pytest.mark.parametrize("name", ["grades.csv", "q1.html", "changes.txt", "canvas-upload.csv"])
+def test_a_persons_own_files_are_not_overwritten(tmp_path, name):
     hand_in(tmp_path, mira=RIGHT)
-    write(tmp_path / "out", {"grades.csv": "mine"})
-    assert "would be overwritten" in grade(tmp_path, code=2)
-    assert (tmp_path / "out/grades.csv").read_text() == "mine"
+    write(tmp_path / "out", {name: "mine"})
+    assert f"{name} would be overwritten" in grade(tmp_path, code=2)
+    assert {path.name: path.read_text() for path in (tmp_path / "out").iterdir()} == {name: "mine"}
+
+
+@pytest.mark.parametrize("out", ["mira", "mira/cs231n", "mira/out"])
+def test_the_output_may_not_lie_among_a_students_files(tmp_path, out):
+    hand_in(tmp_path, mira=RIGHT, tom=RIGHT)
+    before = sorted(tmp_path.rglob("*"))
+    run = grader("grade", tmp_path / "in", "--out", tmp_path / "in" / out)
+    assert (run.returncode, sorted(tmp_path.rglob("*"))) == (2, before)
+    assert "choose an --out folder elsewhere" in run.stderr
+
+
+def test_a_result_of_another_format_is_named_and_kept(graded):
+    path = graded / "out/results/mira.json"
+    path.write_text(later := json.dumps({"format": 99, "whose": "mira"}))
+    for said in (grade(graded, code=2), grader("export", graded / "out").stderr):
+        assert "mira.json is of format 99" in said
+    assert path.read_text() == later
+
+
+def test_names_reach_the_terminal_as_text(tmp_path):
+    code = "\x1b]0;owned\x07\x9b2J\r\u202e"
+    hand_in(tmp_path, **{f"mira{code}": {f"{code}.pdf": "", f"a{code}.zip": "broken"}})
+    write(tmp_path / "in", {f"{code}.txt": ""})
+    save_zip(tmp_path / "in/tom.zip", {f"{code}/layers.py": "1", f"b{code}/layers.py": "2"})
+    said = grade(tmp_path) + grader("export", tmp_path / "out").stdout
+    said += grader("check", tmp_path / "in/tom.zip").stdout + grader("check", code).stderr
+    assert said.count(r"\x1b]0;owned\x07") > 4
+    assert said.replace("\n", "").isprintable()
 
 
 def test_the_output_may_lie_in_the_download(tmp_path):
@@ -239,3 +269,15 @@ def test_a_fault_of_the_grader_is_for_the_ta_and_is_tried_again(tmp_path):
     assert "the solution" not in (tmp_path / "out/reports/mira.html").read_text()
     grade(tmp_path)
     assert scores(tmp_path) == {"mira": 100}
+
+
+def test_a_fault_of_the_grader_replaces_no_result_of_the_same_work(graded):
+    before = scores(graded)
+    hand_in(graded, tom=RIGHT)
+    fault = "import grader.pipeline as p\np.Pipeline.grade = lambda *_: 1 / 0"
+    said = grade(graded, "--seed", 7, code=1, env=with_fault(graded, fault))
+    assert "earlier result was kept" in said and "ZeroDivisionError" in said
+    assert scores(graded) == before | {"tom": None}
+    assert "The grader failed" in results(graded)["mira"]["held"][0]
+    grade(graded)
+    assert (scores(graded)["tom"], results(graded)["mira"]["held"]) == (100, [])

@@ -6,10 +6,14 @@ import shutil
 import subprocess
 import sys
 from contextlib import ExitStack, suppress
+from unittest.mock import MagicMock
 
 import psutil
 import pytest
 from test_batch import RIGHT, SLOW, WRONG, alive, grade, hand_in, results, running, scores, wait_for
+
+from grader.batch.cluster import cluster_workers, require_private
+from grader.errors import GraderError
 
 pytest.importorskip("distributed")
 pytestmark = pytest.mark.skipif(
@@ -51,6 +55,28 @@ def cluster(tmp_path, monkeypatch):
         wait_for(address)
         workers = [dask("worker", address(), "--no-nanny", "--nthreads", "1") for _ in range(2)]
         yield address(), scheduler, workers
+
+
+@pytest.mark.parametrize("host", ["tcp://{}:8786", "{}:8786", "ws://{}"])
+def test_only_this_machine_may_be_reached_without_encryption(host):
+    """The rule reads the text of an address, and connects to nothing."""
+    for private in ("127.0.0.1", "localhost", "[::1]"):
+        require_private(host.format(private))
+    for open_to_others in ("login1.invalid", "192.0.2.1", "0.0.0.0", "localhost.invalid", "["):
+        with pytest.raises(GraderError, match="without encryption"):
+            require_private(host.format(open_to_others))
+    require_private("tls://login1.invalid:8786")
+
+
+@pytest.mark.parametrize("address", ["tcp://login1.invalid:8786", "tcp://127.0.0.1:8786"])
+def test_nothing_is_sent_to_a_scheduler_that_others_can_join(address, monkeypatch):
+    client = MagicMock()
+    client.return_value.scheduler_info.return_value = {"address": "tcp://login1.invalid:8786"}
+    client.return_value.__exit__.return_value = False
+    monkeypatch.setattr("distributed.Client", client)
+    with pytest.raises(GraderError, match="without encryption"), cluster_workers(None, address):
+        pass
+    client.return_value.submit.assert_not_called()
 
 
 def test_scores_equal_a_local_runs_though_a_worker_is_killed(tmp_path, cluster):

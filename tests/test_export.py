@@ -24,10 +24,10 @@ CANVAS = (
 
 
 def work(answer="Because.", right=True):
-    """Without the network's file, the code earns 70."""
+    """With the network unwritten, the code earns 70."""
     cells = [question(n, said) for n, said in enumerate([answer, "Two.", "Three.", "Four."], 1)]
     files = {"layers.py": solution()[LAYERS], NOTEBOOK: notebook(*cells)}
-    return files | ({"fc_net.py": solution()[NET]} if right else {})
+    return files | {"fc_net.py": (solution() if right else ASSIGNMENT.starter)[NET]}
 
 
 def download(path, works, others=()):

@@ -18,6 +18,7 @@ from downloads import (
     nbgrader,
     plain,
     save_zip,
+    tarred,
     under,
     zipped,
 )
@@ -65,12 +66,14 @@ LAYOUTS = [
 ]
 
 
-@pytest.mark.parametrize("form", ["folder", "zip", "wrapped zip"])
+@pytest.mark.parametrize("form", ["folder", "zip", "wrapped zip", "tar"])
 @pytest.mark.parametrize(("build", "layout", "student", "person", "time"), LAYOUTS)
 def test_every_layout(tmp_path, form, build, layout, student, person, time):
     files = build([MIRA, ZOE]) | {".DS_Store": "", "__MACOSX/._x": ""}
     if form == "folder":
         path = write(tmp_path, files)
+    elif form == "tar":
+        path = write(tmp_path, {"d.tar.gz": tarred(files)}) / "d.tar.gz"
     else:
         path = save_zip(tmp_path / "d.zip", files if form == "zip" else under("week 3", files))
     download, found = read_all(path)
@@ -183,6 +186,31 @@ def test_a_time_of_uncertain_zone_is_not_guessed(tmp_path):
     (mira,) = read_all(write(tmp_path, files))[1].values()
     assert (graded(mira), mira.submitted) == (work("mira"), None)
     assert "CST" in mira.attention[0]
+
+
+@pytest.mark.parametrize(
+    ("zone", "time"), [("", TIME), (" America/Los_Angeles", "2026-10-01T18:00:00-07:00")]
+)
+def test_nbgraders_other_spellings_of_a_time(tmp_path, zone, time):
+    stamp = {"submitted/miravoss/batchnorm/timestamp.txt": f"2026-10-01 18:00:00.000000{zone}\n"}
+    assert read_all(write(tmp_path, nbgrader([MIRA]) | stamp))[1]["miravoss"].submitted == time
+
+
+@pytest.mark.parametrize(
+    ("suffix", "compression"),
+    [(".tar", ""), (".tar.gz", "gz"), (".TGZ", "gz"), (".tar.bz2", "bz2"), (".tar.xz", "xz")],
+)
+def test_a_tar_in_a_plain_folder_is_a_students(tmp_path, suffix, compression):
+    files = {f"mira{suffix}": tarred(under(".", work("mira")), compression), "zoe.rar": "Rar!"}
+    download, found = read_all(write(tmp_path, files))
+    assert (graded(found["mira"]), download.strays) == (work("mira"), [])
+    assert "make it a zip or a tar" in found["zoe"].problem
+
+
+def test_canvas_renames_a_students_own_module_too(tmp_path):
+    files = {"layers.py": "", "Tools.py": "old", "Tools-1.py": "new", "more-2.py": "only"}
+    (mira,) = read_all(write(tmp_path, canvas([Student("Mira Voss", 311, files)])))[1].values()
+    assert (mira.sources["Tools.py"].text, mira.sources["more.py"].text) == ("new", "only")
 
 
 NAMES = st.text("aAéÉe\u0301ß_~:*. ", min_size=1, max_size=3) | st.sampled_from(

@@ -1,13 +1,15 @@
 """Which file is which within one submission, and what is never read."""
 
+import gzip
 import os
 import stat
 import subprocess
 import sys
+import tarfile
 import zipfile
 
 import pytest
-from downloads import loose, notebook, question, save_zip, under, zipped
+from downloads import loose, notebook, question, save_zip, tarred, under, zipped
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import ASSIGNMENT, LAYERS, NET, ROOT, write
@@ -47,6 +49,7 @@ SAME_WORK = {
     "zip in a zip": {"a.zip": zipped({"b/b.zip": zipped(under("c", WORK))})},
     "zip and a loose file": {"a.zip": zipped({LAYERS: WORK[LAYERS], NET: WORK[NET]})}
     | {"layer_utils.py": WORK[UTILS]},
+    "tar in a zip": {"a.zip": zipped({"b.tar-1.gz": tarred(WORK)})},
     "backslashes": {"a.zip": zipped({p.replace("/", "\\"): text for p, text in WORK.items()})},
     "clutter": WORK
     | under("__MACOSX", OTHER)
@@ -190,6 +193,31 @@ def nested(depth):
 )
 def test_bad_zips_are_refused_with_the_cause(tmp_path, data, cause):
     assert cause in read_path(write(tmp_path, {"a.zip": data}) / "a.zip", ASSIGNMENT).problem
+
+
+def header(kind, size, name=LAYERS):
+    member = tarfile.TarInfo(name)
+    member.type, member.size, member.linkname = kind, size, "../elsewhere.py"
+    return gzip.compress(member.tobuf(tarfile.GNU_FORMAT) + bytes(1024))
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"", "damaged or is not a tar"),
+        (tarred(WORK)[:80], "damaged or is not a tar"),
+        (header(tarfile.REGTYPE, 2**40, "data.bin"), "unpacks to more than the limit"),
+        (header(tarfile.XHDTYPE, 2**32), "header of over 1 MB"),
+        (header(tarfile.GNUTYPE_SPARSE, 0), "sparse"),
+        (header(tarfile.SYMTYPE, 0), "never followed"),
+        (header(tarfile.LNKTYPE, 0), "never followed"),
+        (tarred(under("..", WORK)), "handed in: nothing"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_tars_are_refused_with_the_cause(tmp_path, data, cause):
+    assert cause in read_path(write(tmp_path, {"a.tgz": data}) / "a.tgz", ASSIGNMENT).problem
+    assert os.listdir(tmp_path) == ["a.tgz"]
 
 
 @pytest.mark.parametrize(

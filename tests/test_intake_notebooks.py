@@ -1,9 +1,10 @@
 """Code and written answers in notebooks."""
 
 import json
+import tracemalloc
 
 import pytest
-from downloads import markdown, notebook, question, under
+from downloads import markdown, notebook, question, save_zip, under
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import ASSIGNMENT, LAYERS, NET, lost, solution, write
@@ -133,6 +134,19 @@ def test_a_damaged_notebook_matters_only_if_the_work_may_be_in_it(read, damaged)
 
 def test_too_much_code_is_refused(read):
     assert "limit of 20,000 lines" in read(SCRATCH, "!a\n" * 20_001).problem
+
+
+def test_a_small_zip_cannot_fill_the_memory_with_empty_values(tmp_path):
+    text = '{"cells": [], "metadata": [' + "{}," * 15_000_000 + "{}]}"
+    path = save_zip(tmp_path / "a.zip", SOLVED | {NOTEBOOK: text})
+    tracemalloc.start()
+    try:
+        submission = read_path(path, ASSIGNMENT)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert "limit of 2,000,000 values" in submission.held[0]
+    assert peak < 4 * len(text)
 
 
 def test_notebooks_as_they_are_saved(read):

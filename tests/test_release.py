@@ -10,6 +10,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from downloads import save_zip
 from support import ASSIGNMENT, LAYERS, REFERENCE, ROOT, grader, solution, write
 
 
@@ -75,6 +76,33 @@ def assert_holds_no_reference(path):
 
 def test_it_holds_nothing_of_the_reference(released):
     assert_holds_no_reference(released)
+
+
+def test_it_holds_no_other_assignment(released):
+    names = [name.split("/") for name, _ in contents(released)]
+    assert {name[2] for name in names if name[:2] == ["grader", "assignments"]} == {"batchnorm"}
+
+
+def test_pack_warns_of_every_blank_answer(released, installed, tmp_path):
+    handout = unzip(released, tmp_path)
+    said = " ".join(installed("grader", "pack", cwd=handout).stdout.split())
+    assert "No answer to Inline Question 1, 2, 3, 4." in said
+
+
+def test_last_weeks_handout_works_with_this_weeks_wheel(installed, tmp_path):
+    assert grader("release", "--assignment", "spatialnorm", cwd=tmp_path).returncode == 0
+    handout = unzip(tmp_path / "spatialnorm-release.zip", tmp_path / "student")
+    assert "spatialnorm-submission.zip" in installed("grader", "pack", cwd=handout).stdout
+    checked = installed("grader", "check", "spatialnorm-submission.zip", cwd=handout)
+    assert (checked.returncode, "Spatial batch norm" in checked.stdout) == (1, True)
+
+
+def test_a_zip_that_grader_did_not_write_is_not_overwritten(tmp_path):
+    mine = save_zip(tmp_path / "batchnorm-release.zip", {"notes.txt": "mine"})
+    before = mine.read_bytes()
+    run = grader("release", cwd=tmp_path)
+    assert (run.returncode, mine.read_bytes()) == (2, before)
+    assert "grader did not write it" in run.stderr
 
 
 def test_a_student_needs_only_the_zip(released, installed, tmp_path):

@@ -52,7 +52,6 @@ def cluster_workers(batch: Batch, address: str) -> Iterator[Submit]:
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise GraderError(f"cannot reach the scheduler at {address}: {error}") from None
     run = secrets.token_hex(8)
-    remote_batch = replace(batch, others=())  # they serve only to read submissions, here
 
     def submit(unread: Task) -> Future[Graded | None]:
         outcome: Future[Graded | None] = Future()
@@ -71,9 +70,10 @@ def cluster_workers(batch: Batch, address: str) -> Iterator[Submit]:
 
         assert isinstance(task.source, Submission)
         travelling = replace(task, source=replace(task.source, folder=None))
+        remote = replace(batch, others=())  # they serve only to read submissions, here
         try:
             key = f"grade-{secrets.token_hex(8)}"
-            client.submit(_grade, run, remote_batch, travelling, key=key).add_done_callback(collect)
+            client.submit(_grade, run, remote, travelling, key=key).add_done_callback(collect)
         except Exception as error:
             raise GraderError(f"the cluster at {address} failed: {error}") from None
         return outcome

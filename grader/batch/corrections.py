@@ -46,7 +46,8 @@ def corrected(handed_in: Submission, correction: Value | None) -> Submission:
         path: Source(text, origin, tuple(map(tuple, cells)), base)
         for path, (text, origin, cells, base) in correction["sources"].items()
     }
-    names, held = ", ".join(correction["names"]), list(handed_in.held)
+    names = ", ".join(correction["names"])
+    held: list[str] = []  # giving a corrected file settles which work counts
     if submission_digests(handed_in)["code"] != correction["replaces"]:
         held.append(f"Other code was handed in after staff corrected {names}, which still stands.")
     return replace(

@@ -66,7 +66,7 @@ def _tar_as_zip(raw: IO[bytes], bounds: Bounds, with_data: bool) -> IO[bytes]:
     class Member(tarfile.TarInfo):
         def _proc_member(self, archive: tarfile.TarFile) -> Any:
             """tarfile's hook for subclasses. It reads a header whole, whatever its size."""
-            if self.issparse() or (not self.isreg() and self.size > MB):
+            if self.type == tarfile.GNUTYPE_SPARSE or (not self.isreg() and self.size > MB):
                 raise Unreadable("holds a sparse file or a header of over 1 MB")
             return super()._proc_member(archive)  # type: ignore[misc]
 

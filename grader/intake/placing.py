@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from grader.assignment.public import Assignment
 from grader.intake.listing import File, Listing, original_name, plain_name
-from grader.intake.progress import written
+from grader.intake.progress import edits
 from grader.intake.storage import MB, Route, Unreadable, printable
 from grader.model.submission import Source
 
@@ -99,7 +99,7 @@ def imported_by(texts: Iterable[str]) -> set[str]:
 
 
 def renamed(files: list[File], named: list[Candidate], assignment: Assignment) -> list[Candidate]:
-    """Files under any other name that fill in a stub, unless a graded file imports them."""
+    """Files under any other name that edit a stub, unless a graded file imports them."""
     taken = {candidate.file for candidate in named}
     graded = [text_of(c.file) for c in named[:MAX_SEARCHED] if c.path in assignment.manifest.files]
     imported = imported_by(graded)
@@ -108,7 +108,7 @@ def renamed(files: list[File], named: list[Candidate], assignment: Assignment) -
         for file in files
         if file not in taken and file.name.removesuffix(".py") not in imported
         for path in assignment.manifest.files
-        if written(text_of(file), assignment, path)
+        if edits(text_of(file), assignment, path)
     ]
 
 

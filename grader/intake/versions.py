@@ -15,7 +15,7 @@ from grader.intake.placing import (
     root_of,
     text_of,
 )
-from grader.intake.progress import left_out, same_text, written
+from grader.intake.progress import fills_in, left_out, same_text
 from grader.intake.storage import Unreadable
 from grader.model.submission import Source, Submission, Version
 
@@ -78,7 +78,7 @@ class Versions:
         return best
 
     def _has_work(self, candidate: Candidate) -> bool:
-        return bool(written(text_of(candidate.file), self.assignment, candidate.path))
+        return fills_in(text_of(candidate.file), self.assignment, candidate.path)
 
     def _is_touched(self, candidate: Candidate) -> bool:
         starter = self.assignment.starter.get(candidate.path, "")
