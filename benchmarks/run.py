@@ -1,6 +1,6 @@
 """Measures grader beside its peers, at scale and on its other paths. Prints Markdown tables.
 
-    python benchmarks/run.py [--sections peers scale paths similar]
+    python benchmarks/run.py [--sections peers scale paths desk similar]
 
 Needs Linux, the `dev` extra and a quiet machine. Exits 1 if a figure misses its bound.
 """
@@ -30,6 +30,7 @@ SIZES = {
     "large": (10_000, "scale: the larger class"),
     "path-students": (40, "paths: each class"),
     "independent": (2000, "similar: the class in which nobody copies"),
+    "desk-students": (2000, "desk: the class"),
     "repeats": (3, "turns that each of the compared runs gets"),
 }
 

@@ -8,10 +8,12 @@ import sys
 from argparse import Namespace
 from itertools import count
 from pathlib import Path
+from statistics import median, quantiles
 from typing import NamedTuple
 
 from classes import grade, grade_generated, solved_handout, write_class
-from measure import COST_COLUMNS, GRADER, ROOT, average, cost_row, measure, table, typical
+from desk import key_times, marked_class
+from measure import COST_COLUMNS, GRADER, ROOT, average, cost_row, measure, row, table, typical
 from peers import PEERS, WORKLOADS, Peer, write_support
 
 from grader.assignment.public import DEFAULT_ASSIGNMENT, find_assignment
@@ -147,4 +149,21 @@ def paths(args: Namespace, work: Path) -> list[Figure]:
     return []
 
 
-SECTIONS = {"peers": peers, "scale": scale, "paths": paths}
+def desk(args: Namespace, work: Path) -> list[Figure]:
+    table("The desk, from a key to the page, in ms", "Students", "Key", "Median", "95th percentile")
+    medians = []
+    for size in (100, args.desk_students):
+        saves, nexts = key_times(
+            marked_class(work / f"desk{len(medians)}", size), min(40, size // 2)
+        )
+        for key, times in (("save a mark", saves), ("next answer", nexts)):
+            row(size, key, f"{median(times):.0f}", f"{quantiles(times, n=20)[-1]:.0f}")
+        medians.append(median(nexts))
+    what = f"The next answer with {args.desk_students:,} students"
+    return [
+        Figure(f"{what}, ms", medians[1], 100, True),
+        Figure(f"{what}, against 100", medians[1] / medians[0], 2, True),
+    ]
+
+
+SECTIONS = {"peers": peers, "scale": scale, "paths": paths, "desk": desk}

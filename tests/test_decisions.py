@@ -242,6 +242,27 @@ def test_a_dropped_student_stays_dropped(out, way):
     assert TOM in grades(out, "code") and report(out, TOM)
 
 
+def test_students_whom_a_stopped_run_never_reached_are_not_taken_for_deleted(out):
+    settings = json.loads((out / "record/settings.json").read_text())
+    settings["seen"]["parkzoe_314"], settings["unfinished"] = 0, True
+    write(out, {"record/settings.json": json.dumps(settings)})
+    assert "Dropped" not in regrade(out, hand_ins() | {"parkzoe_314_9004_": work()})
+
+
+def test_a_mark_above_a_lowered_maximum_waits(out):
+    mark(out, (MIRA, "q1", 3), rest=1)
+    run("export", out)
+    settings = (out / "record/settings.json").read_text()
+    write(out, {"record/settings.json": settings.replace("points = 3", "points = 2", 1)})
+    assert f"{MIRA}: q1 is now out of 2" in run("export", out)
+    assert grades(out, "total")[MIRA] == "" and grades(out, "total")[JAN]
+
+
+def test_a_workbook_of_marks_is_not_passed_over_in_silence(out):
+    write(out, {"marks-alice.xlsx": b"PK"})
+    assert "marks-alice.xlsx is not read" in run("export", out)
+
+
 def test_a_colleague_needs_neither_the_private_folder_nor_the_roster(out):
     settings = json.loads((out / "record/settings.json").read_text())
     settings["options"]["roster"] = "/nowhere/book.csv"

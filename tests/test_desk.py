@@ -215,6 +215,17 @@ def test_undo_goes_back_through_ones_own_actions(out, start, sit):
     assert after(out, "q2")[MIRA] == ""
 
 
+def test_undoing_a_new_rubric_item_spares_those_who_have_it_since(out, start, sit):
+    desk = start()
+    ann, bob = sit(desk), sit(desk, "Bob")
+    press(ann, "1", "a", "1", "Tab", "Vague", "Enter")
+    press(bob, "1", "1")
+    press(ann, "u", "e")
+    assert sorted(after(out, "q1").values()) == ["", "", "", "2"]
+    click(ann, "See the 1 with it", role="link")
+    assert ann.inner_text("blockquote") == bob.inner_text("#answer")
+
+
 def test_nothing_is_lost_when_the_desk_is_killed(out, start, sit):
     desk = start()
     page = sit(desk)
@@ -322,32 +333,32 @@ def test_from_attention_to_the_upload(out, start, sit):
     assert "Export again" in page.inner_text("h1")
 
 
-def png():
+def png(width):
     def chunk(kind, data):
         return len(data).to_bytes(4) + kind + data + zlib.crc32(kind + data).to_bytes(4)
 
-    head = chunk(b"IHDR", (3).to_bytes(4) + (1).to_bytes(4) + bytes([8, 0, 0, 0, 0]))
+    head = chunk(b"IHDR", width.to_bytes(4) + (1).to_bytes(4) + bytes([8, 0, 0, 0, 0]))
     whole = (
-        b"\x89PNG\r\n\x1a\n" + head + chunk(b"IDAT", zlib.compress(bytes(4))) + chunk(b"IEND", b"")
+        b"\x89PNG\r\n\x1a\n" + head + chunk(b"IDAT", zlib.compress(bytes(width + 1))) + chunk(b"IEND", b"")
     )
     return base64.b64encode(whole).decode()
 
 
 def test_an_answer_shows_its_markdown_maths_and_pictures_and_runs_nothing(out, start, sit):
     answer = (
-        f"**Bold** $\\sigma^2$ ![](data:image/png;base64,{png()}) ![](attachment:p.png) {HOSTILE}"
+        f"**Bold** $\\sigma^2$ ![](data:image/png;base64,{png(3)}) ![](attachment:p.png) {HOSTILE}"
     )
     files = work(answer)
     (name,) = (name for name in files if name.endswith(".ipynb"))
     notebook = json.loads(files[name])
-    notebook["cells"][0]["attachments"] = {"p.png": {"image/png": png()}}
+    notebook["cells"][0]["attachments"] = {"p.png": {"image/png": png(5)}}
     regrade(out, {"vossmira_311_9101_": files | {name: json.dumps(notebook)}})
     page = sit(start(), "<b id=owned>")
     open_student(page, "voss")
     click(page, "Mark", page.locator("main"), "link")
     shown = page.locator("#answer")
     assert shown.locator("strong").inner_text() == "Bold" and shown.locator("msup").count() == 1
-    assert shown.locator("img").evaluate_all("all => all.map(it => it.naturalWidth)") == [3, 3]
+    assert shown.locator("img").evaluate_all("all => all.map(it => it.naturalWidth)") == [3, 5]
     assert "<script>" in shown.inner_text() and "a<b and c>d" in shown.inner_text()
     press(page, "a", "1", "Tab", HOSTILE, "Enter", "c", HOSTILE, "Enter")
     link = page.url.split("question/")[0]

@@ -8,16 +8,17 @@ import subprocess
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from marking import rows, save
 
 from grader.assignment.manifest import parse_manifest
 from grader.assignment.public import BUILT_IN, read_text
 from grader.errors import GraderError
 from grader.gradebook.book import Book
-from grader.gradebook.marks import Given
+from grader.gradebook.marks import Given, mark_value
 from grader.gradebook.marksheet import MarksSheet
 from grader.gradebook.mirror import mirror
 from grader.gradebook.policy import Policy
-from grader.gradebook.record import Record
+from grader.gradebook.record import Key, Record
 from grader.gradebook.roster import Roster
 from grader.gradebook.sheet import to_csv
 from grader.gradebook.standing import standing_of
@@ -126,6 +127,50 @@ def test_any_bytes_give_possible_marks_or_a_message(path, tail):
 def test_a_bad_row_is_named(path, row, message):
     with pytest.raises(GraderError, match=f"row 3: .*{message}"):
         marks_in(path, f"{HEADER}mira,q2,3,1,\n{row}\n")
+
+
+@quick
+@given(
+    st.lists(
+        st.tuples(
+            st.sampled_from(["open", "save", "desk"]),
+            st.integers(0, 1),
+            st.sampled_from(["q1", "q2"]),
+            st.sampled_from([0, 1, 2.5]),
+        ),
+        max_size=12,
+    )
+)
+def test_no_save_erases_a_mark_that_its_author_had_not_seen(tmp_path_factory, steps):
+    path = tmp_path_factory.mktemp("sheets") / "marks.csv"
+    result = ungraded(Submission("mira"), MANIFEST, "landlock", None)
+    book = Book(MANIFEST, Policy(), Record(path.parent / "record"), [result])
+
+    def take_in():
+        sheet = MarksSheet(path, book)
+        book.decide(sheet.changes(), "ta", path.name)
+        mirror(sheet)
+        assert not sheet.problems and not MarksSheet(path, book).changes()
+
+    def standing_marks():
+        current = {q: book.record.current(Key("mark", "mira", q)) for q in ("q1", "q2")}
+        return {(q, it.value["points"]) for q in current for it in current[q]}
+
+    take_in()
+    copies = [(rows(path), set()), (rows(path), set())]
+    for step, who, question, points in steps:
+        before, (copy, seen) = standing_marks(), copies[who]
+        if step == "open":
+            copies[who] = rows(path), before
+        elif step == "desk":
+            book.decide([book.mark("mira", question, mark_value(points))], "ann")
+        else:
+            save(path, copy, [("mira", question, points)])
+        take_in()
+        if step == "save":
+            assert all(mark in seen and mark[0] == question for mark in before - standing_marks())
+            given_once = book.record.history(Key("mark", "mira", question))
+            assert points in [decision.value["points"] for decision in given_once]
 
 
 def test_a_workbook_is_refused(path):

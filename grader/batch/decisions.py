@@ -114,13 +114,14 @@ def read_sheets(output: Output, book: Book) -> Sheets:
 
 def _deleted(output: Output, book: Book, sheet: MarksSheet) -> list[Change]:
     """Deleting a student's result, report and rows drops them. Deleting everyone's does not."""
-    if not book.results or not sheet.path.exists():
+    if output.settings.unfinished or not book.results or not sheet.path.exists():
         return []
     gone = output.settings.seen.keys() - set(output.students()) - sheet.students()
     return [
         book.mark(student, DROP, mark_value(1, "Their result, report and rows were deleted."))
         for student in sorted(gone)
         if not output.report(student).exists()
+        and book.known_as(student) == student
         and not book.record.history(Key("mark", student, DROP))
     ]
 

@@ -61,11 +61,25 @@ def undo() -> Response:
     action = next((it for it in found if it.id not in undone), None)
     if action is None:
         raise GraderError("There is nothing of yours left to undo.")
-    book.record.undo(action, name)
+    book.record.undo(action, name, _taken_up(action))
     key, go = book.record.key_of(action.decisions[-1]), ""
     if not typed("action") and key.item in desk().piles and key.subject in book.results:
         go = url_for("questions.answer", question=key.item, who=handle(key.subject))
     return done(f"Undone: {subject_of(book, key)}.", go)
+
+
+def _taken_up(action: Action) -> list[Key]:
+    """Rubric items that were made for one answer, and have been given to others since."""
+    book = desk().book
+    marked = {book.record.key_of(it).subject for it in action.decisions if it.key.kind == "mark"}
+    made = [it.key for it in action.decisions if it.key.kind == "rubric"] if marked else []
+    others = book.results.keys() - marked
+
+    def has(student: str, key: Key) -> bool:
+        given = book.given(student, key.subject)
+        return given is not None and any(item.id == key.item for item in given.rubric)
+
+    return [key for key in made if any(has(student, key) for student in others)]
 
 
 def _static(html: str | bytes) -> Response:

@@ -150,6 +150,21 @@ def _rubric_item(question: str, prefix: str = "") -> Value:
     return {"cost": checked_number(cost, "The points off", most), "comment": comment}
 
 
+@views.get("/rubric/<path:item>")
+def having(question: str, item: str) -> bytes:
+    """Every answer with one rubric item, to see that it was given evenly."""
+    piles, book = _piles(question), desk().book
+    found = book.rubrics[question].get(item) or abort(404, "There is no such rubric item.")
+    shown, seen = [], set[str]()
+    for student in piles.order:
+        given = book.given(student, question)
+        if student not in seen and given and found in given.rubric:
+            pile = piles.pile(student)
+            shown.append((student, len(pile)))
+            seen.update(pile)
+    return page("having.html", **_about(piles), item=found, shown=shown)
+
+
 @views.post("/rubric/<path:item>")
 def edit_item(question: str, item: str) -> Response:
     book, key = desk().book, Key("rubric", question, item)

@@ -2,18 +2,21 @@
 
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from grader.batch.decisions import grades_of, open_book, read_sheets
 from grader.batch.output import Output
 from grader.desk.claims import Claims
 from grader.desk.piles import Piles
+from grader.desk.regrade import assignment_of
+from grader.errors import GraderError
 from grader.gradebook.attention import Line
 from grader.gradebook.grades import MISSING, Grades
 from grader.gradebook.marks import TOTAL
 from grader.gradebook.marksheet import sheets_in
 from grader.gradebook.record import Key
+from grader.intake.answers import wording_of
 
 Stamp = list[tuple[str, int, int]]
 
@@ -36,6 +39,9 @@ class Desk:
         self._opened = self._folder_stamp()
         self.output.read_settings()
         self.book = open_book(self.output)
+        self.wording: dict[int, str] = {}
+        with suppress(GraderError):  # a colleague may have the folder without the assignment
+            self.wording = wording_of(assignment_of(self.output))
         self._count(None)
 
     def _count(self, earlier: Grades | None) -> None:

@@ -20,9 +20,11 @@ from grader.gradebook.sheet import to_text
 from grader.gradebook.standing import is_stale
 
 OUTDATED = "Not in the last download, so graded with earlier checks, reference, seed or grader."
-# Each kind has its own way of being settled. The first five keep a grade out of uploads.
-Kind = Literal["conflict", "held", "untimed", "ungraded", "pending", "stale", "whose", "note"]
-WAITING: tuple[Kind, ...] = ("conflict", "held", "untimed", "ungraded", "pending")
+# Each kind has its own way of being settled. Those in WAITING keep a grade out of uploads.
+Kind = Literal[
+    "conflict", "held", "untimed", "ungraded", "pending", "excess", "stale", "whose", "note"
+]
+WAITING: tuple[Kind, ...] = ("conflict", "held", "untimed", "ungraded", "pending", "excess")
 MANY = 4  # students with the same note, from which on it is one line
 
 
@@ -66,6 +68,10 @@ def _of_the_work(book: Book, student: str) -> Iterator[Concern]:
             yield from (Concern("held", reason) for reason in result["held"])
             for other in sorted(book.shared.get(student, ())):
                 yield Concern("held", f"Somebody named here is also named in {other}.")
+    for item in (*standing.answers, *standing.overrides):
+        if item in marks and (marks[item].value or 0) > book.limits[item]:
+            text = f"{item} is now out of {book.limits[item]:g}, which is less than its mark."
+            yield Concern("excess", text, Key("mark", student, item))
     for item in stale:
         key = Key("mark", student, item)
         if item == DAYS_LATE and book.policy.points_a_day(1) and not standing.by_hand:

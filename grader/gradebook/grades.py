@@ -58,7 +58,7 @@ class Grades:
             status = IN_CONFLICT
         elif kinds & {"ungraded", "pending"}:
             status = UNGRADED
-        elif "held" in kinds:
+        elif kinds & {"held", "excess"}:
             status = HELD
         elif not standing.by_hand and None in (mark.points for mark in standing.answers.values()):
             status = UNMARKED

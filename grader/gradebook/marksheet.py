@@ -24,7 +24,7 @@ from grader.gradebook.marks import (
 )
 from grader.gradebook.names import fold
 from grader.gradebook.record import Change, Decision, Key, Value
-from grader.gradebook.sheet import BOM, Row, Sheet, plain, read_sheet, to_text
+from grader.gradebook.sheet import BOM, Row, Sheet, plain, read_sheet, to_number, to_text
 
 MAIN = "marks.csv"
 HEADER = ["student", "item", "out of", "answer is", "value", "comment", "recorded"]
@@ -86,7 +86,7 @@ class MarksSheet:
         if item in SWITCHES and not text and not recorded:
             text = YES  # we never offer such a row, so somebody added it
         if item is None:
-            if text or comment:
+            if (text or comment) and not _STAMP.match(recorded):  # else it was taken out since
                 raise GraderError(f"item {title!r} is not one of {', '.join(self.book.limits)}")
             return
         spilt = "".join(row.cells[len(self.sheet.header.cells) :]).strip()
@@ -108,10 +108,14 @@ class MarksSheet:
         if word in ("", CLEAR):
             return word
         if item not in SWITCHES:
-            return to_text(checked_number(text, f"the value of {item}", self.book.limits[item]))
+            number = to_number(text)
+            return to_text(self._checked(text, item) if number is None else number)
         if word not in (*_YES, *_NO):
             raise GraderError(f"the value of {item} must be yes or no, not {text!r}")
         return YES if word in _YES else CLEAR
+
+    def _checked(self, text: str, item: str) -> float:
+        return checked_number(text, f"the value of {item}", self.book.limits[item])
 
     def _in_record(self, key: Key, entry: Entry) -> bool:
         return any(_row_of(it) == entry.cells for it in self.book.record.history(key))
@@ -177,7 +181,8 @@ class MarksSheet:
             return None
         value = dict((over[-1].value if over else None) or mark_value(None))
         if said.value and (not over or said.value != cells_of(self.book, over[-1]).value):
-            value = mark_value(1 if said.value == YES else float(said.value), value["comment"])
+            points = 1 if said.value == YES else self._checked(said.value, key.item)
+            value = mark_value(points, value["comment"])
         value = mark_value(value["points"], said.comment or value["comment"], value["rubric"])
         if not said.value and len({cells_of(self.book, it).value for it in over} - {""}) > 1:
             raise GraderError(f"{key.item} is in conflict; give it a value")

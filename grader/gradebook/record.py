@@ -11,7 +11,7 @@ import os
 import re
 import secrets
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -200,11 +200,12 @@ class Record:
     def undone(self) -> set[str]:
         return {action.undoes for action in self.actions.values() if action.undoes}
 
-    def undo(self, action: Action, by: str) -> None:
+    def undo(self, action: Action, by: str, sparing: Collection[Key] = ()) -> None:
         """Decide again what held before the action, unless that would overrule a later one."""
         made: Mapping[Key, list[Decision]] = defaultdict(list)
         for decision in action.decisions:
-            made[self.key_of(decision)].append(decision)
+            if decision.key not in sparing:
+                made[self.key_of(decision)].append(decision)
         changes = []
         for key, decisions in made.items():
             values = [decision.value for decision in decisions]

@@ -78,6 +78,11 @@ def find_answers(cells: list[Cell], assignment: Assignment) -> dict[str, str]:
     }
 
 
+def wording_of(assignment: Assignment) -> dict[int, str]:
+    """Each question as the handout asks it, by number."""
+    return {number: "\n".join(lines) for number, lines in _handout_of(assignment).wording.items()}
+
+
 def _handout_of(assignment: Assignment) -> Handout:
     return _read_handout(assignment.folder / "starter" / (assignment.manifest.notebook or ""))
 

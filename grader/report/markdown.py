@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from functools import cache, lru_cache
-from html import escape
+from html import escape, unescape
 from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
 _MOST_TEX = 2000  # characters in one formula
-_MACRO = re.compile(r"\\(def|let|(re)?new|Declare)")  # could expand without bound
+_MACRO = re.compile(r"\\(def|let|(re)?new|provide|Declare)")  # could expand without bound
 _PICTURE = re.compile(r"data:image/(png|jpeg|gif|webp);base64,[\w+/=]+")
 _MATH_TAGS = (
     "math mrow mi mn mo ms mtext mspace mfrac msqrt mroot mstyle msub msup msubsup munder mover "
@@ -21,9 +21,12 @@ _MATH_TAGS = (
 _MATH_ATTRIBUTES = {"display", "mathvariant", "stretchy", "accent", "linethickness", "columnalign"}
 
 
-def markdown(text: str, pictures: Mapping[str, str] | None = None) -> Markup:
-    """HTML in the text is shown as it was typed, so that `a<b and c>d` loses nothing."""
-    return Markup(_parser().render(text, {"pictures": pictures or {}}))
+def markdown(text: str, pictures: Mapping[str, str] | None = None, reflow: bool = False) -> Markup:
+    """HTML in the text is shown as it was typed, so that `a<b and c>d` loses nothing.
+
+    A student's line ends are kept; `reflow` is for text that staff wrapped to fit a file.
+    """
+    return Markup(_parser().render(text, {"pictures": dict(pictures or {}), "reflow": reflow}))
 
 
 @cache
@@ -32,15 +35,20 @@ def _parser() -> "MarkdownIt":
     from mdit_py_plugins.amsmath import amsmath_plugin
     from mdit_py_plugins.dollarmath import dollarmath_plugin
 
-    parser = MarkdownIt("commonmark", {"html": False, "breaks": True})
+    parser = MarkdownIt("commonmark", {"html": False})
     parser.enable("table").disable(["link", "autolink", "reference"])
     parser.use(dollarmath_plugin, allow_labels=False, double_inline=True).use(amsmath_plugin)
     for rule in ("math_inline", "math_inline_double", "math_block", "amsmath"):
         parser.add_render_rule(rule, _formula)
     parser.add_render_rule("image", _picture)
+    parser.add_render_rule("softbreak", _line_end)
     for rule in ("th_open", "td_open"):  # their alignment is a style, which the pages forbid
         parser.add_render_rule(rule, lambda _, tokens, at, *rest: f"<{tokens[at].tag}>")
     return parser
+
+
+def _line_end(_: object, tokens: object, at: int, options: object, env: Any) -> str:
+    return "\n" if env["reflow"] else "<br>\n"
 
 
 def _formula(_: object, tokens: Any, at: int, options: object, env: object) -> str:
@@ -49,23 +57,28 @@ def _formula(_: object, tokens: Any, at: int, options: object, env: object) -> s
 
 @lru_cache(maxsize=256)
 def _mathml(tex: str, block: bool) -> str:
+    from xml.etree.ElementTree import tostring
+
     import nh3
-    from latex2mathml.converter import convert
+    from latex2mathml.converter import convert_to_element
 
     as_typed = f"<code>${escape(tex)}$</code>"
     if len(tex) > _MOST_TEX or _MACRO.search(tex):
         return as_typed
     try:
-        mathml = convert(tex, display="block" if block else "inline")
+        tree = convert_to_element(tex, display="block" if block else "inline")
+        for element in tree.iter():  # it mixes character references with text as it was typed
+            element.text = element.text and unescape(element.text)
+        mathml = tostring(tree, encoding="unicode")
     except Exception:  # it has no common type for what it cannot read
         return as_typed
-    # It copies \text{...} unescaped, and passes on links and styles.
+    # It passes on links and styles.
     return nh3.clean(mathml, set(_MATH_TAGS.split()), attributes={"*": _MATH_ATTRIBUTES})
 
 
 def _picture(_: object, tokens: Any, at: int, options: object, env: Any) -> str:
     address, label = tokens[at].attrGet("src"), escape(tokens[at].content)
-    source = env["pictures"].get(address, address)
+    source = env["pictures"].pop(address, address)  # once each, or a page could be of any size
     if _PICTURE.fullmatch(source):
         return f'<img src="{source}" alt="{label}">'
     return f"<small>[a picture in the notebook{': ' if label else ''}{label}]</small>"

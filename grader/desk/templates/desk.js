@@ -4,8 +4,9 @@ const byId = (id) => document.getElementById(id);
 const all = (selector) => [...document.querySelectorAll(selector)];
 const FIELDS = "input:not([type=checkbox], [type=file], [type=hidden]), textarea, select";
 const isField = (element) => element?.matches(FIELDS);
-const isEdited = (field) => field.type !== "search" && field.value !== (field.defaultValue ?? field.value);
+const isEdited = (field) => field.value !== field.defaultValue;
 const queue = [];
+let shown = location.pathname + location.search;
 let busy = false, swapping = false, pointerUp = Promise.resolve(), fading;
 
 function say(text, trouble = false) {
@@ -16,7 +17,8 @@ function say(text, trouble = false) {
 }
 
 async function enqueue(job, first = false) {
-  first ? queue.unshift(job) : queue.push(job);
+  if (first) queue.unshift(job);
+  else queue.push(job);
   if (busy) return;
   busy = true;
   document.body.ariaBusy = true;
@@ -49,7 +51,10 @@ async function load(address, { sent = new Map(), push = true } = {}) {
     for (const field of unsent) if (byId(field.id)) byId(field.id).value = field.value;
     for (const fold of folds) byId(fold.id)?.toggleAttribute("open", fold.open);
     const again = isField(focused) && byId(focused.id);
-    if (again) again.focus(), again.setSelectionRange?.(focused.selectionStart, focused.selectionEnd);
+    if (again) {
+      again.focus();
+      again.setSelectionRange?.(focused.selectionStart, focused.selectionEnd);
+    }
   } else {
     if (push) history.pushState(null, "", url + hash);
     scrollTo(0, 0);
@@ -59,7 +64,6 @@ async function load(address, { sent = new Map(), push = true } = {}) {
   }
   tidy();
 }
-let shown = location.pathname + location.search;
 
 async function send(form, button) {
   const data = new FormData(form, button);
@@ -78,6 +82,7 @@ async function send(form, button) {
   const answer = await response.json();
   say(answer.say);
   await load(answer.go || shown, { sent });
+  if ("series" in form.dataset) document.querySelector("[data-series] .number")?.focus();
 }
 
 // By the time it is sent, the page may have been drawn anew: an id finds the button of that page.
@@ -97,9 +102,9 @@ let replaying = false; // a key typed ahead is being played, so what it starts g
 
 addEventListener("submit", (event) => {
   event.preventDefault();
-  if (isField(document.activeElement)) document.activeElement.blur(); // keys are shortcuts again
   if (event.submitter) press(event.submitter, replaying);
   else enqueue(() => send(event.target), replaying);
+  document.activeElement.blur(); // keys are shortcuts again
 });
 addEventListener("click", (event) => {
   const link = event.target.closest("a[href]");
@@ -129,8 +134,11 @@ function act(key) {
   if (key === "Enter" && focused.matches(":is(a, button, summary, input):focus-visible")) return false;
   const target = all("[data-key]").find((it) => it.dataset.key.split(" ").includes(key));
   if (!target) return false;
-  if (isField(target)) target.focus(), target.matches("textarea") ? target.setSelectionRange(1e9, 1e9) : target.select();
-  else target.click();
+  if (isField(target)) {
+    const end = target.value.length; // a number is typed over, and a comment added to
+    target.focus();
+    target.setSelectionRange(target.matches("textarea") ? end : 0, end);
+  } else target.click();
   if (target.parentElement.open) target.parentElement.querySelector(FIELDS)?.focus();
   return true;
 }
@@ -140,7 +148,7 @@ function actInField(field, key) {
   if (key === "Escape" || (key === "Enter" && saves)) field.blur();
   else if (key !== "Enter") return false;
   else if (then) byId(then).focus();
-  else if (enter) field.blur(), byId(enter).click();
+  else if (enter) byId(enter).click();
   else if (field.id === "find") document.querySelector("#found tbody tr:not([hidden]) a")?.click();
   else return false;
   return true;
