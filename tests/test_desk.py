@@ -339,7 +339,10 @@ def png(width):
 
     head = chunk(b"IHDR", width.to_bytes(4) + (1).to_bytes(4) + bytes([8, 0, 0, 0, 0]))
     whole = (
-        b"\x89PNG\r\n\x1a\n" + head + chunk(b"IDAT", zlib.compress(bytes(width + 1))) + chunk(b"IEND", b"")
+        b"\x89PNG\r\n\x1a\n"
+        + head
+        + chunk(b"IDAT", zlib.compress(bytes(width + 1)))
+        + chunk(b"IEND", b"")
     )
     return base64.b64encode(whole).decode()
 

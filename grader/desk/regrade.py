@@ -26,6 +26,8 @@ def grade_again(out: Path, student: str) -> str:
     reference = read_reference(output.settings.folders.get("reference"), assignment)
     assert download
     summary = grade_class(download, out, assignment, reference, jobs=1, only=student)
+    if summary.older:
+        raise GraderError(f"{download} has an older attempt than the one that counts")
     if summary.failed or summary.graded + summary.unchanged == 0:
         raise GraderError(f"{student} could not be graded from {download}")
     return summary.changes[0].splitlines()[0] if summary.changes else "Graded; no score moved."
