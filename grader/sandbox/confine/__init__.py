@@ -8,6 +8,7 @@ from typing import Protocol, cast
 
 from grader.errors import SandboxUnavailable
 from grader.model.result import Confinement
+from grader.sandbox.confine import openmp
 from grader.sandbox.confine.readable import Readable, readable_for
 
 _WAYS: dict[str, tuple[Confinement, ...]] = {
@@ -70,9 +71,11 @@ class Walls:
         if sys.platform == "linux":
             from grader.sandbox.confine.calls import CallFilter
 
-            self._filter = CallFilter()
+            self._filter, self._runtimes = CallFilter(), openmp.loaded_runtimes()
 
     def restrict_files(self, own_folder: str | None) -> None:
+        if sys.platform == "linux":
+            openmp.start(self._runtimes)
         self._files.restrict(own_folder)
 
     def restrict_calls(self) -> None:
