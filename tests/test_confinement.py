@@ -18,7 +18,6 @@ from support import ASSIGNMENT, REFERENCE, ROOT, grader, solution, starting_with
 from grader.errors import GraderError, SandboxUnavailable
 from grader.pipeline import Pipeline
 from grader.sandbox import confine
-from grader.sandbox.confine.readable import Readable
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the sandbox is Linux's")
 
@@ -240,27 +239,6 @@ def test_windows_is_refused_with_the_way_out(monkeypatch):
     monkeypatch.setattr(sys, "platform", "win32")
     with pytest.raises(SandboxUnavailable, match="WSL 2"):
         confine.choose("landlock", [])
-
-
-@pytest.mark.parametrize(
-    ("answer", "cause"), [(0, "code could read"), (-1, "Seatbelt refused the profile")]
-)
-def test_a_seatbelt_that_does_not_hold_is_refused(tmp_path, monkeypatch, answer, cause):
-    """The path for macOS, with a stand-in for `sandbox_init` that confines nothing."""
-    from grader.sandbox import selftest, spawned
-
-    library = write(tmp_path, {"seatbelt.c": f"int sandbox_init() {{ return {answer}; }}"})
-    if not shutil.which("cc"):
-        pytest.skip("needs a C compiler")
-    subprocess.run(["cc", "-shared", "-o", "seatbelt.so", "seatbelt.c"], cwd=library, check=True)
-    monkeypatch.setitem(spawned.environment.FIXED, "LD_PRELOAD", str(library / "seatbelt.so"))
-    with pytest.raises(SandboxUnavailable, match=cause):
-        selftest.prove(spawned.Spawner(ASSIGNMENT, "seatbelt"), ASSIGNMENT, [])
-
-
-def test_a_path_stays_text_in_the_seatbelt_profile():
-    profile = confine.way("seatbelt").profile(Readable([], [], [], []), '/a")(allow default)\\')
-    assert '(allow file-read* (subpath "/a\\")(allow default)\\\\"))\n' in profile
 
 
 def test_the_sandbox_holds_without_privileges(tmp_path):

@@ -21,6 +21,12 @@ for call in (444, 445, 446):
 absent.load()
 os.execvp("bash", ["bash", sys.argv[1]])
 """
+CANDIDATE = """
+import collections, ensurepip, sys
+version = collections.namedtuple("version", "major minor micro releaselevel serial")
+sys.version_info = version(3, 11, 0, "candidate", 1)
+exec(sys.argv[1])
+"""
 STAFF_CHECK = '''
 @ln_forward.check(1)
 def one_example(code, rng):
@@ -34,9 +40,14 @@ class Container:
 
     def __init__(self, folder):
         self.root, self.tools = folder / "autograder", folder / "bin"
-        install = f'[ "$1" = update ] || ln -s {SYSTEM_PYTHON} {self.tools}/"$3"'
-        write(self.tools, {"python3": "#!/bin/sh\necho 3.11; [ $1 = -c ]"})
-        write(self.tools, {"apt-get": f"#!/bin/sh\n{install}"})
+        # Only the added archive has a python3.12; the python3.11 at hand is a release candidate.
+        ppa = self.tools / "ppa"
+        link = f"ln -s {SYSTEM_PYTHON} {self.tools}/python3.12"
+        install = f'if [ "$3" = python3.12 ]; then [ -e {ppa} ] && {link}; fi'
+        candidate = f'exec {SYSTEM_PYTHON} -c "$CANDIDATE" "$3"'
+        scripts = {"python3": "exit 1", "python3.11": candidate, "apt-get": install}
+        scripts["add-apt-repository"] = f": > {ppa}"
+        write(self.tools, {name: f"#!/bin/sh\n{text}" for name, text in scripts.items()})
         for tool in self.tools.iterdir():
             tool.chmod(0o755)
         for tool in ("bash", "cat", "ln", "mkdir", "timeout"):
@@ -45,6 +56,7 @@ class Container:
     def script(self, name, landlock=False):
         start = ["bash"] if landlock else [sys.executable, "-c", WITHOUT_LANDLOCK]
         env = os.environ | {"AUTOGRADER": str(self.root), "PATH": str(self.tools)}
+        env["CANDIDATE"] = CANDIDATE
         return subprocess.run([*start, self.root / name], env=env, capture_output=True, text=True)
 
     def submit(self, files, links=(), landlock=False):

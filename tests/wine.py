@@ -3,6 +3,9 @@
     python tests/wine.py FOLDER
 
 It needs `wine` and `micromamba`. FOLDER keeps the Python and its packages between runs.
+
+Wine 8 has two gaps of its own. It gives no other process's CPU time, so a loop is stopped as if
+it slept. It accepts a job's memory limit and ignores it, so a hog is stopped by its size instead.
 """
 
 import json
@@ -83,10 +86,10 @@ def be_a_student(handout):
     expect("check: right", run(solution(), "check"), 0, "100 / 100")
     expect("check: wrong", run(wrong, "check"), 1, "bn-test-no-eps")
     for what, code, words in [
-        ("a loop", "while True: pass", ["CPU time", "while True: pass"]),
+        ("a loop", "while True: pass", ["was stopped", "while True: pass"]),
         ("a sleep", "import time; time.sleep(600)", ["slept", "time.sleep(600)"]),
         ("a memory hog", "held = [np.ones(10**6) for _ in iter(int, 1)]", ["MB of memory"]),
-        ("a crash", "import faulthandler; faulthandler._sigsegv()", ["crashed Python"]),
+        ("a crash", "import faulthandler; faulthandler._read_null()", ["segmentation fault"]),
     ]:
         expect(f"check: {what}", run(accident(code), "check"), 1, *words)
     expect("pytest: wrong", run(wrong, "-q", program="pytest.exe"), 1, "failed")

@@ -103,7 +103,10 @@ def _serve() -> None:
 
     if sys.platform == "win32":
         import numpy  # noqa: F401 (loading it there hangs while another thread reads stdin)
-    threading.Thread(target=listen, args=[os.fdopen(os.dup(0), "rb")], daemon=True).start()
+    requests = os.fdopen(os.dup(0), "rb")
+    with open(os.devnull) as null:  # on Windows, loading a DLL waits for any read of stdin to end
+        os.dup2(null.fileno(), 0)
+    threading.Thread(target=listen, args=[requests], daemon=True).start()
     worker = Worker(inbox.get())
     gc.set_threshold(20_000)  # a submission makes many short-lived objects and few cycles
     for task in iter(inbox.get, None):

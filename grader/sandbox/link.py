@@ -14,6 +14,7 @@ from grader.sandbox.process import Process
 TICK = 0.05
 _WHERE = re.compile(r'File "([^"]{1,300})", line (\d{1,7}) in (.+)')
 _MAX_LAST_WORDS = 20_000
+_MAX_TICKS_FOR_WHERE = 60
 _MAX_ITEMS = 50_000  # decoded, each takes thirty times the room
 # The signals that a process brings on itself by going wrong. Confined code can send none.
 _FAULTS = {"SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGTRAP", "SIGSYS", "SIGPIPE"}
@@ -117,11 +118,17 @@ class Link:
 
     def _late(self, what: str) -> Stopped:
         self._process.ask_where()
-        for _ in range(round(1 / TICK)):
+        cpu = self._process.usage().cpu
+        for _ in range(_MAX_TICKS_FOR_WHERE):
+            usage = self._process.usage()
             chunk = self._process.receive(TICK)
-            if chunk == b"" or (chunk is None and self._buffer):
-                break
             self._buffer += chunk or b""
+            if chunk == b"" or len(self._buffer) > _MAX_LAST_WORDS:
+                break
+            if chunk:
+                cpu = self._process.usage().cpu
+            elif self._buffer and (usage.state == "asleep" or self._process.usage().cpu > cpu):
+                break  # it has had the chance to say more
         return self.stopped("timeout", f"Your code {what}, and was stopped.")
 
     def _died(self) -> Stopped:

@@ -87,7 +87,8 @@ def start_server(
     python = sys.executable
     if sys.platform == "win32":
         # A virtual environment's python.exe only starts the real one, which we must watch.
-        python, variables["__PYVENV_LAUNCHER__"] = sys._base_executable, sys.executable
+        variables["__PYVENV_LAUNCHER__"] = python
+        python = getattr(sys, "_base_executable", python)
     return subprocess.Popen(
         [python, "-P", "-c", start, *arguments],
         stdin=subprocess.PIPE,

@@ -1,7 +1,7 @@
 """A clean process that has imported numpy and the checks, and nothing secret.
 
-On Linux it forks a child for each submission. It never reads a job itself, so no child
-inherits another's work. Elsewhere it runs one submission and ends.
+On Linux it forks children on request. It never reads a job itself, so no child inherits
+another's work. Elsewhere it is the child, and ends with its job.
 """
 
 import contextlib
@@ -172,4 +172,5 @@ def main() -> NoReturn:
         os._exit(1)
     if sys.platform == "win32":
         windows.tell_where_when_asked(channel.replies)
-    _run_child(assignment, channel, walls, parent=None)
+        _run_child(assignment, channel, walls, parent=None)
+    _run_child(assignment, channel, walls, os.getppid())

@@ -87,6 +87,8 @@ class Spawned:
     def ask_where(self) -> None:
         if sys.platform == "win32":
             self._job.ask_where()
+            with contextlib.suppress(subprocess.TimeoutExpired):  # a loop in C never answers
+                self._popen.wait(1)
         else:
             self._popen.send_signal(signal.SIGPROF)
 

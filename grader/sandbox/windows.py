@@ -17,7 +17,7 @@ _EXTENDED_LIMITS = 9  # JobObjectExtendedLimitInformation
 _LIMIT_PROCESS_MEMORY, _DIE_ON_UNHANDLED_EXCEPTION, _KILL_ON_JOB_CLOSE = 0x100, 0x400, 0x2000
 _SET_QUOTA_AND_TERMINATE = 0x101
 _FOREVER = 0xFFFFFFFF
-_ACCESS_VIOLATION, _FIRST_FAULT = 0xC0000005, 0xC0000000
+_ACCESS_VIOLATION, _FIRST_FAULT, _ABORTED = 0xC0000005, 0xC0000000, 3
 _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
 for _name in ("CreateJobObjectW", "CreateEventW", "OpenProcess"):
     getattr(_kernel, _name).restype = wintypes.HANDLE
@@ -91,7 +91,7 @@ def fault_name(exit_code: int) -> str | None:
     """The signal that would have ended it elsewhere."""
     if exit_code == _ACCESS_VIOLATION:
         return "SIGSEGV"
-    return "SIGABRT" if exit_code >= _FIRST_FAULT else None
+    return "SIGABRT" if exit_code >= _FIRST_FAULT or exit_code == _ABORTED else None
 
 
 def limit_memory(extra_bytes: int) -> None:
@@ -102,11 +102,12 @@ def limit_memory(extra_bytes: int) -> None:
 
 
 def tell_where_when_asked(replies: IO[bytes]) -> None:
-    """In the child."""
+    """In the child, which then ends."""
     event = _where_event(os.getpid())
 
     def wait() -> None:
         _kernel.WaitForSingleObject(event, wintypes.DWORD(_FOREVER))
         faulthandler.dump_traceback(replies, all_threads=True)
+        os._exit(1)
 
     threading.Thread(target=wait, daemon=True).start()
