@@ -12,7 +12,8 @@ import psutil
 import pytest
 from test_batch import RIGHT, SLOW, WRONG, alive, grade, hand_in, results, running, scores, wait_for
 
-from grader.batch.cluster import cluster_workers, require_private
+from grader.batch.cluster import _grade, cluster_workers, require_private
+from grader.batch.digests import grader_digest
 from grader.errors import GraderError
 
 pytest.importorskip("distributed")
@@ -77,6 +78,12 @@ def test_nothing_is_sent_to_a_scheduler_that_others_can_join(address, monkeypatc
     with pytest.raises(GraderError, match="without encryption"), cluster_workers(None, address):
         pass
     client.return_value.submit.assert_not_called()
+
+
+def test_a_worker_with_another_numpy_grades_nothing():
+    batch = MagicMock(digests={"grader": grader_digest()})
+    with pytest.raises(GraderError, match=r"not Python 3\.11 and numpy 1\.0"):
+        _grade("run", "Python 3.11 and numpy 1.0", batch, None)
 
 
 def test_scores_equal_a_local_runs_though_a_worker_is_killed(tmp_path, cluster):

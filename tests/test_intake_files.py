@@ -186,6 +186,8 @@ def nested(depth):
         (nested(5), "nested 4 deep"),
         (zipped({f"{n}.zip": zipped({}) for n in range(101)}), "limit is 100 archives"),
         (zipped(under("a/" * 5000 + "a", WORK)), "nested deeper than the limit"),
+        (zipped({f"{n}/layers.py": "" for n in range(101)}), "past the limit of 100 files"),
+        (zipped({"a.ipynb": notebook("\n" * 100_001)}), "limit of 100,000 lines"),
         (zipped(WORK, zipfile.ZIP_BZIP2), "unusual method"),
         (zipped(WORK).replace(b"\x14\x00\x00\x00\x08", b"\x14\x00\x01\x00\x08"), "password"),
     ],

@@ -118,6 +118,30 @@ def test_code_in_another_notebook_is_found(read):
     assert (submission.sources["tools.py"].text, submission.answers) == ("a = 1", {"q1": "So."})
 
 
+@pytest.mark.parametrize(
+    "maker", ["rng = np.random.default_rng(0)", "try:\n    import rng\nexcept ImportError: pass"]
+)
+def test_a_name_that_only_running_the_notebook_makes_holds_the_grade(read, maker):
+    user = SCRATCH.replace("'scratch'", "rng")
+    assert "makes `rng`" in read(maker, user, files=ASSIGNMENT.starter).held[0]
+    assert read(user, files=ASSIGNMENT.starter).held == []
+
+
+def test_the_ta_is_pointed_to_a_document_that_may_hold_a_missing_answer(read):
+    submission = read(question(1, "One."), question(2), files=SOLVED | {"mine.pdf": ""})
+    assert submission.attention == ["No notebook answers q2, q3, q4; look in mine.pdf."]
+
+
+def test_in_other_wording_the_text_above_a_blank_is_shown(read):
+    cell = markdown("## Inline Question 1\nWhy?\n\nBecause.\n\n## Answer:\n[FILL THIS IN]")
+    assert read(cell, files=SOLVED).answers["q1"].endswith("Why?\n\nBecause.")
+
+
+def test_scratch_notebooks_beside_finished_files_hold_nothing(read):
+    submission = read(SCRATCH, name="a.ipynb", files=SOLVED | {"b.ipynb": notebook(SCRATCH + "  ")})
+    assert (texts(submission), submission.held) == (SOLVED, [])
+
+
 def test_two_notebooks_with_different_code_are_named(read):
     submission = read(SCRATCH, name="a.ipynb", files={"b.ipynb": notebook(*CELLS.values())})
     assert submission.problem == "it is unclear which notebook holds the code: a.ipynb, b.ipynb"
@@ -180,6 +204,7 @@ ASKED = markdown("## Inline Question 1:\nWhy?")
         ([question(1, "[1] and [2]")], "[1] and [2]"),
         ([question(1, "2.\nInline Question 2 says why.")], "2.\nInline Question 2 says why."),
         ([markdown("**Inline question 1** Why?\n\n**Your Answer:** *Two*")], "*Two*"),
+        ([question(1, "One."), markdown("### Why\nTwo.")], "One.\n\n### Why\nTwo."),
         ([ASKED, markdown("## Answer: 3")], "3"),
         ([question(1, "One."), markdown("Two."), "plot()", markdown("Prose")], "One.\n\nTwo."),
         ([question(1), "# bn: 3"], "# bn: 3"),

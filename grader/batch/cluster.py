@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cache
+from importlib.metadata import version
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -73,7 +75,9 @@ def cluster_workers(batch: Batch, address: str) -> Iterator[Submit]:
         remote = replace(batch, others=())  # they serve only to read submissions, here
         try:
             key = f"grade-{secrets.token_hex(8)}"
-            client.submit(_grade, run, remote, travelling, key=key).add_done_callback(collect)
+            client.submit(_grade, run, _versions(), remote, travelling, key=key).add_done_callback(
+                collect
+            )
         except Exception as error:
             raise GraderError(f"the cluster at {address} failed: {error}") from None
         return outcome
@@ -90,9 +94,18 @@ def cluster_workers(batch: Batch, address: str) -> Iterator[Submit]:
                     client.run(_release, run, on_error="ignore")
 
 
-def _grade(run: str, batch: Batch, task: Task) -> Graded | None:
+@cache
+def _versions() -> str:
+    return f"Python {sys.version_info[0]}.{sys.version_info[1]} and numpy {version('numpy')}"
+
+
+def _grade(run: str, versions: str, batch: Batch, task: Task) -> Graded | None:
     if batch.digests["grader"] != grader_digest():
         raise GraderError("a worker has another version of grader; install the same everywhere")
+    if versions != _versions():  # or a grade would depend on which worker got it
+        raise GraderError(
+            f"a worker has {_versions()}, not {versions}; install the same everywhere"
+        )
     idle = _idle[run]
     try:
         worker = idle.pop()

@@ -21,6 +21,7 @@ _ANSWER = re.compile(
     re.I | re.M,
 )
 _PLACEHOLDER = re.compile(r"[*_]{0,2}\\?\[ ?fill this in ?\\?\][*_]{0,2}|(?-i:FILL THIS IN)", re.I)
+_NOTHING_BELOW = "[Nothing under Answer. The text above it differs from the handout's:]"
 _SECTION = re.compile(r"\s*#{1,2}\s")
 _COMMENTS = re.compile(r"#[^\n]*|\"\"\".*?\"\"\"|'''.*?'''", re.S)
 _IMAGE = re.compile(r"data:image/[\w+]{1,20};base64,[\w+/=]+")
@@ -161,8 +162,9 @@ def _in_other_wording(text: str, following: list[Cell], handout: Handout) -> str
             break
         text += "\n\n" + cell.text
     above, below = map(_cleaned, _split(text))
-    only_asks = above.endswith("?") and "\n\n" not in above
-    return below or ("" if only_asks else above)
+    if below or not above or (above.endswith("?") and "\n\n" not in above):
+        return below
+    return f"{_NOTHING_BELOW}\n\n{above}" if _ANSWER.search(text) else above
 
 
 def _is_prose(code: str) -> bool:
@@ -175,12 +177,17 @@ def _split(text: str) -> tuple[str, str]:
     return (text[: mark.start()], text[mark.end() :]) if mark else (text, "")
 
 
+def _plain(line: str) -> str:
+    """Whatever its spacing. Splitting a huge line into words would take many times its size."""
+    return " ".join(line.split()) if len(line) < MAX_ANSWER else line
+
+
 def _lines(text: str) -> list[str]:
-    return [" ".join(line.split()) for line in text.split("\n") if line.strip()]
+    return [_plain(line) for line in text.split("\n") if line.strip()]
 
 
 def _without(text: str, given: set[str]) -> str:
-    lines = [line for line in text.split("\n") if " ".join(line.split()) not in given]
+    lines = [line for line in text.split("\n") if _plain(line) not in given]
     return "\n".join(lines)
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from grader.assignment.public import Assignment
 from grader.intake.cells import read_cells
-from grader.intake.listing import File, Listing
+from grader.intake.listing import MAX_SOURCE, File, Listing
 from grader.intake.placing import modules, text_of
 from grader.intake.progress import code_lines, defined_in, stubs
 from grader.intake.storage import Route, Unreadable
@@ -31,7 +31,9 @@ def assignments_of(listing: Listing, known: Sequence[Assignment]) -> set[str]:
     code = []
     for file in listing.notebooks()[:MAX_NOTEBOOKS]:
         with suppress(Unreadable):
-            code += [cell.text for cell in read_cells(file) if cell.is_code]
+            texts = [cell.text for cell in read_cells(file) if cell.is_code]
+            if sum(map(len, texts)) <= MAX_SOURCE:
+                code += texts
     return _fitting(code, known)
 
 

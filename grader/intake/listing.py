@@ -35,6 +35,7 @@ _COPY = re.compile(
     r"(\.py|\.ipynb|\.zip)(?:\2|\.txt|\.json)?",
     re.I,
 )
+_DOCUMENT = re.compile(r"\.(?:pdf|docx?|odt|rtf|pages)$|answer|^text\.html$", re.I)
 _OTTER_TIME = re.compile(r"_\d{4}_\d\d_\d\dT\d\d_\d\d_\d\d_\d+\.zip$")
 
 
@@ -108,6 +109,7 @@ class Listing:
         self.files: list[File] = []
         self.archives: list[File] = []  # not opened yet
         self.others: list[str] = []  # a few, to say what was handed in when it holds no code
+        self.documents: list[str] = []  # never read, though they may hold written answers
         self.troubles: list[str] = []  # what could not be looked into
         self.notes: list[str] = []
         self.names = self.bytes_read = self.archives_opened = 0
@@ -127,9 +129,15 @@ class Listing:
             elif is_wanted(name):
                 kind = self.archives if is_archive(name) else self.files
                 kind.append(File(self, (*route, name), node, wrapping))
-            elif len(self.others) < 5:
-                link = "" if node.is_file else " (a link or special file, never followed)"
-                self.others.append(printable("/".join((*route, name))) + link)
+            else:
+                self._pass_by(name, node, route)
+
+    def _pass_by(self, name: str, node: Node, route: Route) -> None:
+        if len(self.documents) < 5 and _DOCUMENT.search(name):
+            self.documents.append(printable("/".join((*route, name))))
+        if len(self.others) < 5:
+            link = "" if node.is_file else " (a link or special file, never followed)"
+            self.others.append(printable("/".join((*route, name))) + link)
 
     def _enter(self, node: Node, route: Route, wrapping: Wrapping) -> None:
         if isinstance(node, OnDisk) and node.path in self.skip:

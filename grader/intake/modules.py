@@ -17,6 +17,7 @@ from grader.model.submission import Source, Submission
 
 MAX_LINES = 20_000
 _CELL_MAGIC = re.compile(r"(?:[ \t]*(?:#.*)?\n)*+%%(\w+)(.*)")
+_BINDS = re.compile(r"^\w[\w, ]*+=|^[ \t]*+(?:from|import) .*", re.M)
 _HOLDS_PYTHON = ("writefile", "file", "time", "capture", "prun")
 Bindings = dict[str, list[tuple[int, Statement]]]  # by name: (cell, statement) that make it
 
@@ -79,8 +80,11 @@ def add_code(
         own = submission.sources.get(path)
         if path not in assignment.manifest.files and (own is None or own.text == given):
             submission.sources[path] = source
+    made_by_running = set(re.findall(r"\w+", " ".join(_BINDS.findall(code))))
     for path in assignment.manifest.files:
-        _fill_in(path, bindings, origin, assignment, submission, override)
+        for name in sorted(_fill_in(path, bindings, origin, assignment, submission, override)):
+            if name in made_by_running:
+                submission.hold(f"{origin} makes `{name}` with code that is not run for grading.")
 
 
 def _write_file(written: dict[str, Source], arguments: list[str], body: Source, cell: int) -> None:
@@ -100,7 +104,8 @@ def _fill_in(
     assignment: Assignment,
     submission: Submission,
     override: bool,
-) -> None:
+) -> set[str]:
+    """Returns the names that the code taken uses, and that nothing taken makes."""
     starter = assignment.starter.get(path, "")
     base = submission.sources.get(path) or Source(starter, path)
     own, given = _bound(base.text), _bound(starter)
@@ -135,7 +140,7 @@ def _fill_in(
         name for name in (written if path in submission.sources else offered) if is_open(name)
     ]
     if not wanted:
-        return
+        return set()
     submission.notes.append(f"Took {', '.join(wanted)} from {origin}.")
 
     taken: dict[tuple[int, int, str], Statement] = {}
@@ -151,7 +156,7 @@ def _fill_in(
                 seen.update(waiting)
         elif name in elsewhere and name not in own:
             imports.append(f"from {elsewhere[name]} import {name}")
-    if _unknown(list(taken.values()), {*own, *elsewhere, *bindings}):
+    if unknown := _unknown(list(taken.values()), {*own, *elsewhere, *bindings}):
         taken.update({(cell, s.line, s.text): s for cell, s in bindings.get("*", [])})
 
     # A replaced definition is blanked, so the other lines of the file keep their numbers.
@@ -174,6 +179,7 @@ def _fill_in(
         lines += text.split("\n")
         where += [(cell, first + offset) for offset in range(text.count("\n") + 1)]
     submission.sources[path] = Source("\n".join(lines) + "\n", origin, tuple(where), base.origin)
+    return unknown
 
 
 def _unknown(taken: list[Statement], known: set[str]) -> set[str]:
@@ -181,4 +187,5 @@ def _unknown(taken: list[Statement], known: set[str]) -> set[str]:
     nodes = [node for statement in taken if statement.node for node in ast.walk(statement.node)]
     local = {node.arg for node in nodes if isinstance(node, ast.arg)}
     local |= {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+    local |= {(n.asname or n.name).split(".")[0] for n in nodes if isinstance(n, ast.alias)}
     return {n.id for n in nodes if isinstance(n, ast.Name)} - local - known - set(vars(builtins))

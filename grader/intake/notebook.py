@@ -10,7 +10,7 @@ from grader.intake.pictures import pictures_in
 from grader.intake.placing import listed, newest, prefer, root_of
 from grader.intake.progress import not_begun, stubs, unfinished
 from grader.intake.storage import Route, Unreadable
-from grader.intake.versions import add_version
+from grader.intake.versions import MAX_VERSIONS, TOO_MANY, add_version
 from grader.model.submission import Submission, Version
 
 
@@ -64,14 +64,20 @@ class Notebooks:
         best = prefer(prefer(coded, self.named.__contains__), self._is_near)
         best = newest(best, lambda file: file) if handed_in else best
         best = prefer(best, lambda file: file.name == self.assignment.manifest.notebook)
-        if any(self._code(file) != self._code(best[0]) for file in best):
+        needed = unfinished(submission.sources, self.assignment)
+        if needed and any(self._code(file) != self._code(best[0]) for file in best):
             raise Unreadable(f"it is unclear which notebook holds the code: {listed(best)}")
         add_code(self._cells(best[0]), best[0].origin, self.assignment, submission)
         if others := [file for file in coded if self._code(file) != self._code(best[0])]:
             submission.warn(f"Read the code in {best[0].origin}, not in {listed(others)}.")
         if any(cell.rival for cell in self._cells(best[0])):
             submission.hold(f"{best[0].origin} holds code, and an unresolved merge conflict.")
-        for file in coded if handed_in else ():
+        if not handed_in:
+            return
+        distinct = list({self._code(file): file for file in coded}.values())
+        if len(distinct) > MAX_VERSIONS:
+            submission.hold(TOO_MANY)
+        for file in distinct[:MAX_VERSIONS]:
             other = Submission(submission.student, dict(submission.sources))
             add_code(self._cells(file), file.origin, self.assignment, other, override=True)
             add_version(submission, Version(file.origin, other.sources))
@@ -105,6 +111,13 @@ class Notebooks:
         submission.pictures = pictures_in(submission.answers.values(), pasted)
         if any(file.plain_name != self.name for file in used):
             submission.notes.append(f"Took the written answers from {listed(used)}.")
+        questions = self.assignment.manifest.questions
+        unanswered = [q.id for q in questions if not submission.answers.get(q.id)]
+        if unanswered and self.listing.documents:
+            submission.attention.append(
+                f"No notebook answers {', '.join(unanswered)}; "
+                f"look in {', '.join(self.listing.documents)}."
+            )
         for file in said:
             if any(cell.rival for cell in self._cells(file)):
                 submission.warn(

@@ -14,7 +14,7 @@ from grader.model.submission import Source
 MAX_HELPERS = 200
 MAX_HELPER_TEXT = 4 * MB
 MAX_SEARCHED = 1_000  # files
-MAX_SEARCHED_TEXT = 16 * MB
+MAX_SEARCHED_TEXT = 4 * MB
 _MODULE = re.compile(r"\w+\.py")
 _IMPORT = re.compile(r"^[ \t]*+(?:from|import) .*", re.M)
 T = TypeVar("T")

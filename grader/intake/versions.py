@@ -1,9 +1,12 @@
 """Chooses what to grade among several versions of a file, and keeps the others in sight."""
 
+from itertools import accumulate
+
 from grader.assignment.public import Assignment
 from grader.intake.identity import markers
 from grader.intake.listing import MAX_SOURCE, Listing, plain_name
 from grader.intake.placing import (
+    MAX_SEARCHED_TEXT,
     Candidate,
     candidates,
     helpers,
@@ -16,11 +19,12 @@ from grader.intake.placing import (
     text_of,
 )
 from grader.intake.progress import fills_in, left_out, same_text
-from grader.intake.storage import Unreadable
+from grader.intake.storage import MB, Unreadable
 from grader.model.submission import Source, Submission, Version
 
+MAX_FOUND = 100
 MAX_VERSIONS = 4  # beside the graded one; each costs a run of the checks
-_TOO_MANY = "There are too many versions of the work to try them all."
+TOO_MANY = "There are too many versions of the work to try them all."
 
 
 class Versions:
@@ -31,6 +35,7 @@ class Versions:
         manifest = assignment.manifest
         named = candidates(self.files, dict.fromkeys([*manifest.files, *assignment.starter]))
         found = [c for c in named if c.path in manifest.files]
+        _require_few(found)
         if handed_in:
             found += renamed(modules(listing), named, assignment)
         elsewhere = {root for root, name in markers(self.files).items() if name != manifest.name}
@@ -125,7 +130,16 @@ class Versions:
                 sources[path] = Source(text, candidate.file.origin)
             add_version(submission, Version(other.file.origin, sources))
         if len(others) > 5 * MAX_VERSIONS:
-            submission.hold(_TOO_MANY)
+            submission.hold(TOO_MANY)
+
+
+def _require_few(found: list[Candidate]) -> None:
+    sizes = accumulate(len(text_of(candidate.file)) for candidate in found)
+    if len(found) > MAX_FOUND or any(size > MAX_SEARCHED_TEXT for size in sizes):
+        raise Unreadable(
+            f"the versions of the graded files are past the limit of {MAX_FOUND} files or "
+            f"{MAX_SEARCHED_TEXT // MB} MB: {listed(c.file for c in found)}"
+        )
 
 
 def add_version(submission: Submission, version: Version) -> None:
@@ -136,7 +150,7 @@ def add_version(submission: Submission, version: Version) -> None:
     if len(submission.passed_over) < MAX_VERSIONS:
         submission.passed_over.append(version)
     else:
-        submission.hold(_TOO_MANY)
+        submission.hold(TOO_MANY)
 
 
 def _same_code(one: dict[str, Source], other: dict[str, Source]) -> bool:

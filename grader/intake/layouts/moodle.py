@@ -21,6 +21,7 @@ def _entries(folder: dict[str, Node], _name: str) -> list[Entry]:
             entry.items[name] = (match[4] or name) if match[3] == "file" else ""
             if match[3] != "file":
                 entry.notes.append("Only uploaded files are graded, not text typed into Moodle.")
+                entry.attention.append("Text was typed into Moodle too, and was not read.")
     return list(entries.values())
 
 
