@@ -188,6 +188,7 @@ def nested(depth):
         (zipped(under("a/" * 5000 + "a", WORK)), "nested deeper than the limit"),
         (zipped({f"{n}/layers.py": "" for n in range(101)}), "past the limit of 100 files"),
         (zipped({"a.ipynb": notebook("\n" * 100_001)}), "limit of 100,000 lines"),
+        (zipped({"a.ipynb": notebook("#" * (2**24 + 1))}), "16 MB in its cells"),
         (zipped(WORK, zipfile.ZIP_BZIP2), "unusual method"),
         (zipped(WORK).replace(b"\x14\x00\x00\x00\x08", b"\x14\x00\x01\x00\x08"), "password"),
     ],

@@ -11,6 +11,7 @@ from grader.intake.storage import MB, Unreadable, encodable, reading
 MAX_NOTEBOOK = 50 * MB
 MAX_CELLS = 10_000
 MAX_LINES = 100_000  # in its cells, outputs aside
+MAX_TEXT = 16 * MB  # likewise; a pasted picture is text
 MAX_VALUES = 2_000_000  # parsed, each takes up to about 70 bytes, however few it has in the file
 # JSON has no line that starts like these, since its strings hold no line ends.
 _CONFLICT = re.compile(rb"^(<{7}|\|{7}|={7}|>{7}).*\n?", re.M)
@@ -77,4 +78,6 @@ def _parse(data: bytes) -> list[Cell]:
         cells.append(Cell(number, is_code, text, pictures=tuple(pictures.items())))
     if sum(cell.text.count("\n") for cell in cells) > MAX_LINES:
         raise Unreadable(f"has more than the limit of {MAX_LINES:,} lines")
+    if sum(len(cell.text) for cell in cells) > MAX_TEXT:
+        raise Unreadable(f"has more than the limit of {MAX_TEXT // MB} MB in its cells")
     return cells
