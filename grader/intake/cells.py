@@ -71,7 +71,8 @@ def _parse(data: bytes) -> list[Cell]:
         raise Unreadable(f"has more than the limit of {MAX_CELLS:,} cells")
     cells = []
     for number, cell in enumerate(notebook["cells"], 1):
-        text = encodable("".join(cell.get("source") or ""))
+        source = cell.get("source") or ""
+        text = encodable(source if isinstance(source, str) else "".join(source))
         text = text.replace("\r\n", "\n").replace("\r", "\n")
         is_code = cell.get("cell_type") == "code"
         text, pictures = (text, {}) if is_code else split_pictures(text, cell.get("attachments"))
