@@ -1,8 +1,11 @@
 """The libraries that a manifest lists, with all that they may load later."""
 
 import sys
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
+from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,6 +14,18 @@ if TYPE_CHECKING:
     from importlib.metadata import Distribution
 
 _SEARCH_PATH = list(sys.path)  # a child drops site-packages from its own
+_UNLISTED_PARTS = {"torch": ["_dynamo"]}  # which every optimiser loads
+
+
+def load(imports: Iterable[str]) -> None:
+    """With the parts that load on first use, which would else be charged to a check's time."""
+    for name in imports:
+        library = import_module(name)
+        if name == "numpy":  # its lazy parts are quick, and every self-check would wait for them
+            continue
+        for part in [*getattr(library, "__all__", ()), *_UNLISTED_PARTS.get(name, ())]:
+            with suppress(Exception), warnings.catch_warnings(action="ignore"):
+                getattr(library, part)
 
 
 class _Needed(NamedTuple):

@@ -10,7 +10,6 @@ import os
 import signal
 import socket
 import sys
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
@@ -18,8 +17,8 @@ from grader.assignment.public import Assignment
 from grader.model import wire
 from grader.model.manifest import Limits, Manifest
 from grader.model.result import Confinement
+from grader.sandbox import libraries
 from grader.sandbox.child import Channel, Child, silence_standard_streams
-from grader.sandbox.libraries import Requirements
 from grader.sandbox.lifetime import die_with_parent
 from grader.sandbox.loader import compiled
 
@@ -139,9 +138,8 @@ def _end(pid: int) -> None:
 def _prepare(assignment: Assignment, confinement: Confinement) -> "Walls | None":
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # else it would pass for the code's own error
     imports = assignment.manifest.imports
-    for name in imports:
-        import_module(name)
-    sys.meta_path.append(Requirements(imports))
+    libraries.load(imports)
+    sys.meta_path.append(libraries.Requirements(imports))
     assert assignment.parts and assignment.homes
     for file, source in assignment.starter.items():
         if file not in assignment.manifest.files:
