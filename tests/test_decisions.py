@@ -206,6 +206,15 @@ def test_a_total_can_be_given_to_somebody_who_did_not_submit(out):
     mark(out, ("Park, Zoe", "total", 0, "Nothing came."), (MIRA, "bonus", 3, "A typo."), rest=2)
     export(out)
     assert (uploaded(out)[0], uploaded(out)[3]) == ("111", "0")
+    regrade(out, {"parkzoe_314_9004_": work()})
+    assert grades(out, "status")["parkzoe_314"] == "held for your decision"
+
+
+def test_a_mark_for_a_blank_is_not_uploaded_for_a_later_answer(out):
+    mark(out, rest=0)
+    again = {"vossmira_311_9101_": work("Mira's answer.", "The same.", "Now answered.")}
+    regrade(out, again | {"müllerjan_313_9103_": work("Reworded.", mistakes=[MISTAKE])})
+    assert grades(out, "total")[MIRA] == "" and grades(out, "total")[JAN]
 
 
 @pytest.mark.parametrize("change", ["case", "partner"])

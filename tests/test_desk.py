@@ -292,6 +292,19 @@ def test_a_students_page_settles_a_regrade_request_for_good(out, start, sit):
     assert float(after(out, "total")[JAN]) < 108 and grades(out, "total")[MIRA] == "108"
 
 
+def test_a_held_grade_and_changed_work_are_settled_from_the_list(out, start, sit):
+    mark(out, rest=2)
+    page, files = sit(start()), work("Reworded.")
+    del files["fc_net.py"]
+    regrade(out, {"vossmira_311_9101_": files})
+    press(page, "Shift+A")
+    assert grades(out, "total")[MIRA] == "" and page.inner_text(".count") == "3"
+    for button in ("Accept", "Keep 2", "Give 0"):
+        click(page, button)
+    assert "Nothing needs your attention" in page.inner_text("main")
+    assert after(out, "status")[MIRA] == "complete" and grades(out, "total")["Park, Zoe"] == "0"
+
+
 def test_a_price_shows_whose_totals_move_before_it_is_changed(out, start, sit):
     before, page = grades(out, "code"), sit(start())
     press(page, "Shift+P")

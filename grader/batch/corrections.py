@@ -1,5 +1,6 @@
 """Files that staff put in place of a student's own. The record keeps their text."""
 
+import os
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -106,4 +107,4 @@ def download_of(output: Output, student: str) -> Path | None:
     """The last download that held the student, if it is still there."""
     number = output.settings.seen.get(student)
     path = None if number is None else Path(output.settings.downloads[number])
-    return path if path and path.exists() else None
+    return path if path and os.path.exists(path) else None

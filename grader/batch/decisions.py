@@ -1,6 +1,7 @@
 """Opens an output folder's gradebook, and takes in the decisions that arrive as files."""
 
 import getpass
+import os
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -57,7 +58,7 @@ def read_roster(output: Output) -> Roster | None:
     name, copy = output.settings.options.get("roster"), output.record / "roster.csv"
     if not name:
         return None
-    if Path(name).is_file():
+    if os.path.isfile(name) and os.access(name, os.R_OK):
         roster = Roster(Path(name))
         if not copy.exists() or copy.read_bytes() != roster.sheet.saved:
             write_atomically(copy, roster.sheet.saved)

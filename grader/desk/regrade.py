@@ -1,5 +1,6 @@
 """Grades one student again, in a process of its own and always in the sandbox."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -12,9 +13,7 @@ from grader.errors import GraderError
 
 def assignment_of(output: Output) -> Assignment:
     folder = output.settings.folders.get("assignment", "")
-    return find_assignment(
-        folder if folder and Path(folder).is_dir() else output.settings.assignment
-    )
+    return find_assignment(folder if os.path.isdir(folder) else output.settings.assignment)
 
 
 def grade_again(out: Path, student: str) -> str:

@@ -36,13 +36,14 @@ class Desk:
         self._read_sheets()
 
     def _open(self) -> None:
-        self._opened = self._folder_stamp()
+        stamp = self._folder_stamp()
         self.output.read_settings()
         self.book = open_book(self.output)
         self.wording: dict[int, str] = {}
         with suppress(GraderError):  # a colleague may have the folder without the assignment
             self.wording = wording_of(assignment_of(self.output))
         self._count(None)
+        self._opened = stamp
 
     def _count(self, earlier: Grades | None) -> None:
         if not earlier or earlier.by_student.keys() != self.book.results.keys():

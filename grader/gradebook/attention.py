@@ -9,6 +9,7 @@ from grader.gradebook.book import Book
 from grader.gradebook.marks import (
     ACCEPT,
     DAYS_LATE,
+    NO_WORK,
     SWITCHES,
     TOTAL,
     fingerprint,
@@ -22,9 +23,26 @@ from grader.gradebook.standing import is_stale
 OUTDATED = "Not in the last download, so graded with earlier checks, reference, seed or grader."
 # Each kind has its own way of being settled. Those in WAITING keep a grade out of uploads.
 Kind = Literal[
-    "conflict", "held", "untimed", "ungraded", "pending", "excess", "stale", "whose", "note"
+    "conflict",
+    "held",
+    "untimed",
+    "ungraded",
+    "pending",
+    "excess",
+    "lapsed",
+    "stale",
+    "whose",
+    "note",
 ]
-WAITING: tuple[Kind, ...] = ("conflict", "held", "untimed", "ungraded", "pending", "excess")
+WAITING: tuple[Kind, ...] = (
+    "conflict",
+    "held",
+    "untimed",
+    "ungraded",
+    "pending",
+    "excess",
+    "lapsed",
+)
 MANY = 4  # students with the same note, from which on it is one line
 
 
@@ -79,7 +97,9 @@ def _of_the_work(book: Book, student: str) -> Iterator[Concern]:
             yield Concern("untimed", text, key)
         elif item in (TOTAL, *standing.answers, *standing.overrides):
             text = f"The work changed after {item} was marked: confirm or change the mark."
-            yield Concern("stale", text, key)
+            # Such a mark says nothing at all about the work that there is now.
+            lapsed = item == TOTAL or (item in standing.answers and marks[item].work == NO_WORK)
+            yield Concern("lapsed" if lapsed else "stale", text, key)
 
 
 def _notes(book: Book, student: str, digests: Mapping[str, str]) -> Iterator[Concern]:

@@ -7,6 +7,7 @@ from typing import cast
 from grader.gradebook import names
 from grader.gradebook.marks import (
     DROP,
+    NO_WORK,
     TOTAL,
     Given,
     Marks,
@@ -186,6 +187,8 @@ class Book:
             before = self._without(result, item)
             if value["points"] and before is not None and value["points"] >= before:
                 about["raised"] = True
+        elif value and item == TOTAL:
+            about["work"] = NO_WORK
         return Change(Key("mark", student, item), value, about)
 
     def _without(self, result: Result, item: str) -> float | None:

@@ -58,7 +58,7 @@ class Grades:
             status = IN_CONFLICT
         elif kinds & {"ungraded", "pending"}:
             status = UNGRADED
-        elif kinds & {"held", "excess"}:
+        elif kinds & {"held", "excess", "lapsed"}:
             status = HELD
         elif not standing.by_hand and None in (mark.points for mark in standing.answers.values()):
             status = UNMARKED

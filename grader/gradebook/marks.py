@@ -95,3 +95,6 @@ def work_behind(item: str, result: Result, manifest: Manifest) -> str | None:
 
 def fingerprint(*values: object) -> str:
     return hashlib.sha256(ascii(values).encode()).hexdigest()[:12]
+
+
+NO_WORK = fingerprint("")  # behind a mark for a blank, or for nothing handed in

@@ -37,6 +37,11 @@ class Member:
     def name(self) -> str:
         return self.person.get("name") or next(iter(self.person.values()))
 
+    @property
+    def alone(self) -> Person:
+        """Without their group, which would stand for all of its members."""
+        return cast(Person, {k: v for k, v in self.person.items() if k != "moodle_group"})
+
 
 class Roster:
     """A list of names or ids, a Canvas gradebook or a Moodle worksheet."""

@@ -47,7 +47,7 @@ class Upload:
         self._record, roster = grades.book.record, column.roster
         self._forced = self._named(replace)
         given = grades.given_without_work()
-        roster.match({name: [grades.book.missing[name].person] for name in given})  # type: ignore[list-item]
+        roster.match({name: [grades.book.missing[name].alone] for name in given})
         self._by_hand = {m: given[m.students[0]] for m in roster.members if len(m.students) == 1}
         self.doubts = roster.match({name: g.people for name, g in grades.by_student.items()})
         dropped = set(grades.book.dropped)
