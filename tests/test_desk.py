@@ -344,6 +344,8 @@ def test_from_attention_to_the_upload(out, start, sit):
     press(page, "Shift+O", "2", "ArrowRight", "0")
     page.goto(page.url.split("question/")[0] + "export/files")
     assert "Export again" in page.inner_text("h1")
+    click(page, "See the preview", role="link")
+    assert "cells will change" not in page.inner_text("main")  # that takes a fresh download
 
 
 def png(width):

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import time
 from pathlib import Path
 
 from flask import Blueprint, Response, abort, request, url_for
@@ -18,6 +19,13 @@ from grader.gradebook.upload import OtherMaximum, Upload
 from grader.zips import zipped
 
 views = Blueprint("export", __name__, url_prefix="/export")
+_FRESH_FOR = 30 * 60  # seconds
+
+
+def _gradebook() -> Path | None:
+    """A desk may run for days, and an old download would undo what was done in the LMS since."""
+    path = desk().gradebook
+    return path if path and time.time() - path.parent.stat().st_mtime < _FRESH_FOR else None
 
 
 def _column() -> str | None:
@@ -35,13 +43,14 @@ def _version(upload: Upload) -> str:
 
 @views.get("")
 def preview() -> bytes:
-    gradebook, upload, error = desk().gradebook, None, None
+    gradebook, upload, error = _gradebook(), None, None
     try:
         upload = _plan(gradebook) if gradebook else None
     except GraderError as raised:
         error = raised
     return page(
         "export.html",
+        gradebook=gradebook,
         upload=upload,
         version=_version(upload) if upload else "",
         columns=error.titles if isinstance(error, WhichColumn) else [],
@@ -64,8 +73,8 @@ def give_gradebook() -> Response:
 
 @views.post("")
 def write() -> Response:
-    gradebook = desk().gradebook if typed("version") else None
-    if gradebook and _version(_plan(gradebook)) != typed("version"):
+    gradebook = _gradebook() if typed("version") else None
+    if typed("version") != (_version(_plan(gradebook)) if gradebook else ""):
         raise ChangedMeanwhile("Not written: something changed since this preview. Look again.")
     replace, column, scale = request.form.getlist("replace"), _column(), bool(typed("scale"))
     state, by = desk(), marker().name
@@ -78,6 +87,7 @@ def write() -> Response:
     lms = _plan(gradebook).column.lms if gradebook else ""
     names = [name for name in UPLOADS if lms and name.startswith(lms)]
     names = [name for name in names if (state.output.folder / name).exists()]
+    state.gradebook = None
     state.exported = (state.revision()[0], decisions), [*names, "grades.csv", "reports.zip"]
     return done(go=url_for(".files"))
 

@@ -28,7 +28,7 @@ class Desk:
         self.output, self.scratch, self.lock = Output(out), scratch, threading.Lock()
         self.output.require_results()
         self.claims = Claims(self.output.record / ".claims")
-        self.gradebook: Path | None = None  # the last one given for an export
+        self.gradebook: Path | None = None  # given for an export that is yet to be written
         self.exported: tuple[object, list[str]] = None, []  # at which `revision`, which files
         self._sheets_read: Stamp = []
         self._sheets_seen: Stamp = []
