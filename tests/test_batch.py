@@ -203,7 +203,7 @@ def test_the_output_may_lie_in_the_download(tmp_path):
         assert expected in grader("grade", tmp_path / "in", "--out", tmp_path / "in/out").stdout
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [signal.SIGINT, getattr(signal, "SIGKILL", None)])
 def test_a_stopped_run_leaves_no_process_and_resumes(tmp_path, stop):
     hand_in(tmp_path, a=RIGHT, b=SLOW, c=RIGHT)
     with running(tmp_path, "--jobs", "1") as process:

@@ -91,13 +91,13 @@ def read_path(
         # The folder pointed at is the handout, so backups and data inside it are of no concern.
         files = assignment.manifest.files
         whole = all(os.path.isfile(os.path.join(node.path, file)) for file in files)
-        packages = {file.split("/")[0] for file in files}
+        packages = {file.split("/")[0].lower() for file in files}  # a disk may ignore case
         listing = Listing()
         folder = _list(
             {name: node},
             listing,
             {},
-            lambda name, child: not whole or not child.is_folder or name in packages,
+            lambda name, child: not whole or not child.is_folder or name.lower() in packages,
         )
         while listing.archives and (handed_in or _lacks_a_file(listing, assignment)):
             listing.open_archives()
