@@ -155,9 +155,44 @@ def move_into_helpers(function: ast.FunctionDef, rng: random.Random) -> None:
     function.body[:0] = helpers
 
 
+def loop_with_while(function: ast.FunctionDef, rng: random.Random) -> None:
+    for block in _blocks(function):
+        for loop in [statement for statement in block if isinstance(statement, ast.For)]:
+            left, at = _fresh(rng), block.index(loop)
+            step = _code(f"{ast.unparse(loop.target)} = {left}.pop(0)")
+            loop.body.insert(0, step)
+            block[at] = ast.While(ast.Name(left, ast.Load()), loop.body, loop.orelse)
+            block.insert(at, _code(f"{left} = list({ast.unparse(loop.iter)})"))
+
+
+def add_negatives(function: ast.FunctionDef, rng: random.Random) -> None:
+    """a + -b for a - b."""
+    for node in ast.walk(function):
+        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub) and rng.random() < 0.5:
+            node.op, node.right = ast.Add(), ast.UnaryOp(ast.USub(), node.right)
+
+
+def merge_assignments(function: ast.FunctionDef, rng: random.Random) -> None:
+    for block in _blocks(function):
+        for at in range(len(block) - 2, -1, -2):
+            one, two = block[at : at + 2]
+            if _is_plain(one) and _is_plain(two) and not _ids(one, ast.Store) & _ids(two):
+                targets = ast.Tuple([one.targets[0], two.targets[0]], ast.Store())
+                values = ast.Tuple([one.value, two.value], ast.Load())
+                block[at : at + 2] = [ast.Assign([targets], values, lineno=0)]
+
+
+def add_dead_branches(function: ast.FunctionDef, rng: random.Random) -> None:
+    for block in _blocks(function):
+        for statement in [item for item in block if _is_plain(item) and rng.random() < 0.1]:
+            dead = _code(f"if False: print({statement.targets[0].id}.shape)")
+            block.insert(block.index(statement) + 1, dead)
+
+
 # The weights were chosen on the first set alone. Each copy gets other names, and some of the rest.
-TUNING = (split_expressions, respell_calls, swap_operands, reorder, add_idle_statements)
-HELD_OUT = (
-    *(inline_variables, rewrite_algebra, flip_branches, move_into_helpers),
-    *(swap_operands, reorder, add_idle_statements),
+_BASIC = (swap_operands, reorder, add_idle_statements)
+TUNING = (
+    *(split_expressions, respell_calls, inline_variables),
+    *(rewrite_algebra, flip_branches, move_into_helpers, *_BASIC),
 )
+HELD_OUT = (loop_with_while, add_negatives, merge_assignments, add_dead_branches, *_BASIC)

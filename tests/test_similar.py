@@ -105,6 +105,7 @@ def test_a_disguised_copy_is_listed_beside_its_source(kind):
     [
         ("y = a * b * np.sum(a, axis=0)", "t = a.sum(0) * b; u = 1 * t + 0; v = a * u"),
         ("y = np.exp(a); y += b / 2.0", "z = b / 2 + np.exp(a)"),
+        ("y = np.square(a) / np.sqrt(b)", "y = np.multiply(1 / b**0.5, np.power(a, 2))"),
         ("y = a - b > np.abs(a)", "y = np.abs(a) < a - b"),
     ],
 )

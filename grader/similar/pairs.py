@@ -16,7 +16,8 @@ CANDIDATES = 10  # works that each is scored against
 LOOKUPS = 20_000  # holders of a work's rarest clues, among which its candidates are sought
 # By kind: how many of the rarest pieces must match for a score of 50, and how much an unmatched
 # piece counts against that. People copy one comment and write the others, but not so with code.
-HALF_AT = np.array([12.0, 60.0, 4.0, 8.0, 3.0])
+HALF_AT = np.array([7.0, 60.0, 4.0, 8.0, 3.0])
+HALF_AT_IN_PASSAGE = np.array([13.0, 60.0, 4.0, 8.0, 3.0])  # one function agrees by chance sooner
 AGAINST = np.array([1.0, 1.0, 0.3, 0.7, 0.0])
 SUPPORT = 0.5  # what other kinds of evidence add to the strongest
 
@@ -44,7 +45,7 @@ class Index:
         self.vocabulary, self.holders = np.unique(np.concatenate(held), return_counts=True)
         size = len(held) + UNSEEN
         del held
-        bits = np.log2(COMMON * size / np.maximum(self.holders - 1, 1))
+        bits = np.log2(COMMON * size / np.maximum(self.holders - 1, 0.5))
         self.weights = np.maximum(bits, 0) / max(np.log2(COMMON * size), 4)
         self.works = [self._rare(profile) for profile in profiles()]
         self._present = np.zeros(len(self.vocabulary), bool)
@@ -106,9 +107,11 @@ class Index:
         weights = self.weights[work.clues] * self._present[work.clues]
         self._present[theirs] = False
         found = np.bincount(work.cells, np.maximum.reduceat(weights, work.starts), len(work.total))
-        table = np.stack([found, work.total]).reshape(2, -1, len(Kind))
-        found, total = np.concatenate([table, table.sum(axis=1, keepdims=True)], axis=1)
-        shares: Array = (found / (found + AGAINST * (total - found) + HALF_AT)).max(axis=0)
+        found = found.reshape(-1, len(Kind))
+        missing = AGAINST * (work.total.reshape(found.shape) - found)
+        by_passage = found / (found + missing + HALF_AT_IN_PASSAGE)
+        whole = found.sum(axis=0) / (found.sum(axis=0) + missing.sum(axis=0) + HALF_AT)
+        shares: Array = np.maximum(whole, by_passage.max(axis=0))
         return shares
 
 

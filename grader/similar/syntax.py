@@ -11,6 +11,9 @@ _UNPARSED = (SyntaxError, ValueError, RecursionError, MemoryError)
 _LONGEST_STATEMENT = 6  # lines, in code that does not parse as a whole
 _MOST_TERMS = 8
 _MIRRORED: dict[type, type] = {ast.Gt: ast.Lt, ast.GtE: ast.LtE}
+_OPERATORS = {"add": "Add", "subtract": "Sub", "multiply": "Mult", "divide": "Div", "power": "Pow"}
+_OPERATORS |= {"dot": "MatMult", "matmul": "MatMult"}
+_POWERS = {"sqrt": "0.5", "square": hex(2)}
 _MODULES = ("np", "numpy", "math")
 
 
@@ -167,6 +170,8 @@ class _Reader:
 
     def arithmetic(self, operator: str, operands: list[Value]) -> Value:
         """A sum or a product is the same in any order, and with any 0 or 1 slipped in."""
+        if operator == "Div":  # a / b is a * (1 / b)
+            operator, operands = "Mult", [operands[0], self.join("reciprocal", operands[1:])]
         if operator not in ("Add", "Mult"):
             return self.join(operator, operands)
         neutral = _leaf(hex(0 if operator == "Add" else 1))
@@ -193,6 +198,10 @@ class _Reader:
                 spelling.append("method")
         elif isinstance(node.func, ast.Name) and node.func.id in self.given:
             name = node.func.id
+        if name in _OPERATORS and len(arguments) == 2:
+            return self.arithmetic(_OPERATORS[name], arguments)
+        if name in _POWERS and len(arguments) == 1:
+            return self.join("Pow", [*arguments, _leaf(_POWERS[name])])
         shape = hash((stable_hash(f"{name} {spelling}"), *[item.shape for item in arguments]))
         return self.join(name, arguments, shape=shape)
 
