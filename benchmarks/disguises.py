@@ -189,10 +189,38 @@ def add_dead_branches(function: ast.FunctionDef, rng: random.Random) -> None:
             block.insert(block.index(statement) + 1, dead)
 
 
+def accumulate(function: ast.FunctionDef, rng: random.Random) -> None:
+    """y = a, then y = y + b, for y = a + b."""
+    for block in _blocks(function):
+        for statement in [item for item in block if _is_plain(item)]:
+            name, value = statement.targets[0].id, statement.value
+            if isinstance(value, ast.BinOp) and name not in _ids(value) and rng.random() < 0.5:
+                block.insert(block.index(statement), _code(f"{name} = {ast.unparse(value.left)}"))
+                value.left = ast.Name(name, ast.Load())
+
+
+def wrap_arrays(function: ast.FunctionDef, rng: random.Random) -> None:
+    for node in ast.walk(function):
+        if _is_plain(node) and "np." in ast.unparse(node.value) and rng.random() < 0.2:
+            node.value = _code(f"np.asarray({ast.unparse(node.value)})").value
+
+
+def unpack_by_index(function: ast.FunctionDef, rng: random.Random) -> None:
+    for block in _blocks(function):
+        for statement in [item for item in block if isinstance(item, ast.Assign)]:
+            target, value, at = statement.targets[0], statement.value, block.index(statement)
+            if isinstance(target, ast.Tuple) and isinstance(value, ast.Name | ast.Attribute):
+                items = enumerate(map(ast.unparse, target.elts))
+                lines = [f"{item} = {ast.unparse(value)}[{place}]" for place, item in items]
+                if not _ids(target) & _ids(value):
+                    block[at : at + 1] = map(_code, lines)
+
+
 # The weights were chosen on the first set alone. Each copy gets other names, and some of the rest.
 _BASIC = (swap_operands, reorder, add_idle_statements)
 TUNING = (
-    *(split_expressions, respell_calls, inline_variables),
-    *(rewrite_algebra, flip_branches, move_into_helpers, *_BASIC),
+    *(split_expressions, respell_calls, inline_variables, rewrite_algebra, flip_branches),
+    *(move_into_helpers, loop_with_while, add_negatives, merge_assignments, add_dead_branches),
+    *_BASIC,
 )
-HELD_OUT = (loop_with_while, add_negatives, merge_assignments, add_dead_branches, *_BASIC)
+HELD_OUT = (accumulate, wrap_arrays, unpack_by_index, *_BASIC)

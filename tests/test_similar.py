@@ -106,12 +106,13 @@ def test_a_disguised_copy_is_listed_beside_its_source(kind):
         ("y = a * b * np.sum(a, axis=0)", "t = a.sum(0) * b; u = 1 * t + 0; v = a * u"),
         ("y = np.exp(a); y += b / 2.0", "z = b / 2 + np.exp(a)"),
         ("y = np.square(a) / np.sqrt(b)", "y = np.multiply(1 / b**0.5, np.power(a, 2))"),
+        ("y = np.exp(a) - b", "u, v = -b, np.exp(a)\n y = u + v"),
         ("y = a - b > np.abs(a)", "y = np.abs(a) < a - b"),
     ],
 )
 def test_one_computation_has_one_hash(one, other):
     def deepest(code):
-        return statements(f"def f(a, b): {code}", ())[-1].hashes[-2]
+        return statements(f"def f(a, b):\n {code}", ())[-1].hashes[-2]
 
     assert deepest(one) == deepest(other) != deepest(one.replace("(a", "(b"))
 
@@ -143,8 +144,9 @@ def test_a_misspelt_comment_or_a_mistake_says_more_than_a_right_formula():
         return Index(lambda: [twin, twin, *CLASS.values()]).score(0, 1)
 
     line = "out = x.cumsum(0) - 3"
-    assert score(line, Mistake("a sign", line)) > 2 * score(line) > 0
-    assert score(f"{line}  # substract teh meen") > 2 * score(line)
+    two_formulas = score(f"{line}\n    cache = x.cumprod(1)")
+    assert score(line, Mistake("a sign", line)) > two_formulas > score(line) > 0
+    assert score(f"{line}  # substract teh meen") > two_formulas
 
 
 def test_a_shared_mistake_is_named_through_other_names():

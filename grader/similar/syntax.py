@@ -109,6 +109,10 @@ class _Reader:
                 for place, argument in enumerate(arguments):
                     self.variables[argument.arg] = _leaf(f"argument {place}")
                 return None
+            case ast.Assign(targets=[ast.Tuple(elts=targets)], value=ast.Tuple() as last):
+                values = [self.value(item) for item in last.elts]
+                for target, value in zip(targets, values, strict=False):
+                    self.assign(target, value)
             case ast.Assign(targets=[*_, target], value=last):
                 self.assign(target, self.value(last))
             case ast.AnnAssign(target=target, value=ast.expr() as last):
@@ -150,6 +154,8 @@ class _Reader:
         if kind is ast.BinOp:
             operands = [self.value(node.left), self.value(node.right)]
             return self.arithmetic(type(node.op).__name__, operands)
+        if kind is ast.UnaryOp and isinstance(node.op, ast.USub):
+            return self.join("negative", [self.value(node.operand)])
         if kind is ast.Call:
             return self.call(node)
         if kind is ast.Attribute:
@@ -170,6 +176,8 @@ class _Reader:
 
     def arithmetic(self, operator: str, operands: list[Value]) -> Value:
         """A sum or a product is the same in any order, and with any 0 or 1 slipped in."""
+        if operator == "Sub":  # a - b is a + -b
+            operator, operands = "Add", [operands[0], self.join("negative", operands[1:])]
         if operator == "Div":  # a / b is a * (1 / b)
             operator, operands = "Mult", [operands[0], self.join("reciprocal", operands[1:])]
         if operator not in ("Add", "Mult"):
