@@ -118,7 +118,7 @@ def test_one_computation_has_one_hash(one, other):
 
 
 def test_a_copy_that_does_not_parse_is_listed():
-    copy = disguised(SOURCE)
+    copy = disguised(SOURCE, disguises.swap_operands, disguises.reorder)
     broken = {file: text.replace("    return ", "  return (") for file, text in copy.items()}
     assert list(rows(findings(ada=work(SOURCE), bo=work(broken)).csv)) == [("ada", "bo")]
 
