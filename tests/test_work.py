@@ -202,6 +202,29 @@ def test_styles_keep_their_points_in_the_sandbox(grade):
     assert lost(grade(files)) == {}
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        ["take", [{"result": 0}, np.array([2**62])], {"mode": "wrap"}],
+        [
+            "einsum",
+            [",".join("ab" for _ in range(18)), *[{"result": 0}] * 18],
+            {"optimize": "optimal"},
+        ],
+        ["round", [{"result": 0}, 2**31 - 1], {}],
+        ["resize", [{"list": []}, 10**8], {}],
+        ["power", [{"list": [2**31 - 1, None]}, 2**31 - 1], {}],
+        ["vstack", [np.ones(200_000)], {}],
+        ["array_split", [{"result": 0}, 10**6], {}],
+    ],
+    ids=lambda call: call[0],
+)
+def test_a_small_call_that_would_take_long_is_not_made(call):
+    record = {"steps": [[1, *call, ["m.py", 1]]], "start": 0, "outputs": []}
+    with contextlib.suppress(FalseRecord):
+        assert replay(record, [np.ones((4, 5))]).outputs is None
+
+
 NAMES = [*operations.KINDS, *(f".{name}" for name in operations.KINDS if hasattr(np.ndarray, name))]
 NAMES += ["add", "power", "add.reduce", "add.outer", "add.at", "opaque", "pick"]
 NAMES += ["load", ".tofile", ".__class__", "memmap"]

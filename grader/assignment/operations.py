@@ -18,19 +18,19 @@ VIEWS = """
 PLAIN = """
     sum mean average prod max min amax amin ptp any all argmax argmin count_nonzero trace median
     var std norm vector_norm nansum nanmean nanprod nanmax nanmin nanvar nanstd nanmedian cumsum
-    cumprod cumulative_sum cumulative_prod nancumsum where clip round around fix isclose conj
+    cumprod cumulative_sum cumulative_prod nancumsum where clip roll fix isclose conj
     nan_to_num copy copyto flatten fill putmask place fill_diagonal sort argsort compress extract
     concatenate stack vstack hstack dstack column_stack append
 """
 # No larger than the product of their operands' sizes.
 PAIRED = """
     __getitem__ __setitem__ take take_along_axis put put_along_axis outer kron convolve correlate
-    delete polyval searchsorted cross
+    delete searchsorted cross
 """
 # The same, times every number that they are given; and the square of that.
 SIZED = """
     zeros ones empty full zeros_like ones_like empty_like full_like tile repeat resize
-    split array_split hsplit vsplit
+    round around split array_split hsplit vsplit
 """
 SQUARED = "eye identity diag diagflat triu tril cov corrcoef"
 PRODUCTS = "dot vdot inner matmul vecdot matvec vecmat tensordot einsum"
@@ -44,8 +44,10 @@ _UFUNC_METHODS |= {"outer": PAIRED, "at": PAIRED, "reduceat": PAIRED}
 # Passes that one call makes, where that is not one.
 _PASSES = {"var": 4, "std": 4, "nanvar": 4, "nanstd": 4, "norm": 2, "vector_norm": 2}
 _PASSES |= {"empty": 0, "empty_like": 0}
-_WORDS = re.compile(r"[CFAK]|no|equiv|safe|same_kind|unsafe|raise|wrap|clip|greedy|optimal|fro")
+_WORDS = re.compile(r"[CFAK]|no|equiv|safe|same_kind|unsafe|raise|clip|greedy|optimal|fro")
 _SUBSCRIPTS = re.compile(r"[A-Za-z,. ]{1,60}(->[A-Za-z. ]{0,20})?")
+_OBJECT = 1000  # making a Python object takes about as long as this many elements
+_TEXT = 16  # and a number takes this many times the room as text
 Arguments = list[Any]
 Keywords = dict[str, Any]
 
@@ -96,16 +98,26 @@ def extent(value: Any) -> int:
 
 def bound(name: str, args: Arguments, kwargs: Keywords) -> float:
     """The most elements that a call could touch, found without making it."""
+    elements = _most_elements(name, args, kwargs)
+    if name != "einsum" and any(isinstance(value, str) for value in [*args, *kwargs.values()]):
+        return _TEXT * elements  # it may make an array of text
+    return elements
+
+
+def _most_elements(name: str, args: Arguments, kwargs: Keywords) -> float:
     kind, operands = kind_of(name), [*args, *kwargs.values()]
     if name == "einsum":
-        return _einsum_multiplications(args)
+        # Choosing an order for its operands takes factorial time.
+        return _einsum_multiplications(args) + _OBJECT * math.factorial(len(args) - 1)
+    if pieces := _pieces(name, args, kwargs):
+        return _OBJECT * pieces + _broadcast_size(operands[:1])
     if kind is PRODUCTS:
         return extent(args[0]) * extent(args[1]) / _summed_length(name, args, kwargs)
     if kind is VIEWS or kind is PLAIN:
         return _broadcast_size(operands)
     if name.endswith("item__") and isinstance(args[1], tuple):
         operands = [args[0], *args[1], *args[2:]]
-    size = float(math.prod(map(extent, operands)))
+    size = float(math.prod(max(extent(operand), 1) for operand in operands))
     if kind is PAIRED:
         return size
     for leaf in leaves(operands):
@@ -128,10 +140,20 @@ def cost(name: str, args: Arguments, kwargs: Keywords, result: Any) -> int:
         given = [leaf for leaf in leaves(operands) if isinstance(leaf, np.ndarray)]
         copies = [a for a in leaves(result) if not any(np.may_share_memory(a, b) for b in given)]
         return extent(copies)
-    if bare in ("convolve", "correlate", "polyval"):
+    if bare in ("convolve", "correlate"):
         return extent(args[0]) * extent(args[1])
     passes = min(args[0].shape) if bare in ("cov", "corrcoef") else _PASSES.get(bare, 1)
     return int(passes * max(map(extent, [*operands, result])))
+
+
+def _pieces(name: str, args: Arguments, kwargs: Keywords) -> int:
+    """How many arrays a call takes one array apart into, if it does."""
+    if name.endswith("split"):
+        sections = args[1] if len(args) > 1 else kwargs["indices_or_sections"]
+        return (abs(int(sections)) if np.ndim(sections) == 0 else len(sections)) + 1
+    if name.endswith("stack") or name == "concatenate":
+        return max(args[0].shape, default=0) if isinstance(args[0], np.ndarray) else 0
+    return 0
 
 
 def _shape(value: Any) -> tuple[int, ...]:

@@ -21,7 +21,7 @@ from grader.model.outcome import clean
 from grader.model.wire import DTYPES
 
 MAX_TOUCHED = 10_000_000  # elements, over a whole record
-MAX_PIECES = 1000  # that an array is taken apart into
+_NUMBERS = (int, float, np.generic, np.ndarray)
 Line = tuple[str, int]
 
 
@@ -118,9 +118,13 @@ class _Machine:
             return args[0], max(map(extent, args))
         if not operations.kind_of(name):
             raise FalseRecord
+        operands = [*args, *kwargs.values()]
+        if name.endswith(("item__", ".at")):
+            del operands[1]  # an index may hold None and slices
+        listed = leaves([operand for operand in operands if isinstance(operand, tuple | list)])
+        if not all(isinstance(item, _NUMBERS) for item in listed):
+            raise _Refused  # it would be an array of Python objects, whose arithmetic has no bound
         self._spend(operations.bound(name, args, kwargs))
-        if name in ("unstack", "broadcast_arrays") or name.endswith("split"):
-            self._spend(MAX_TOUCHED / MAX_PIECES * _pieces(name, args, kwargs))
         result = operations.function_of(name)(*args, **kwargs)
         arrays = [np.asarray(item) for item in leaves(result) if item is not None]
         if any(array.dtype.kind not in "fiub" for array in arrays) or extent(result) > self.room:
@@ -158,13 +162,3 @@ class _Machine:
             case None | int() | float():
                 return value
         raise FalseRecord
-
-
-def _pieces(name: str, args: list[Any], kwargs: dict[str, Any]) -> int:
-    """Each piece is a Python object, which costs far more than an element."""
-    if name == "unstack":
-        return int(max(np.shape(args[0])))
-    if name == "broadcast_arrays":
-        return len(args)
-    sections = args[1] if len(args) > 1 else kwargs["indices_or_sections"]
-    return abs(int(sections)) if np.ndim(sections) == 0 else len(sections)
