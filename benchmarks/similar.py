@@ -21,8 +21,8 @@ from grader.assignment.public import DEFAULT_ASSIGNMENT, find_assignment
 from grader.batch.output import Output
 from grader.batch.similar import Profiles
 from grader.files import write_atomically
-from grader.intake.download import find_entries
 from grader.intake.read import read_entry
+from grader.lms.download import find_entries
 from grader.model.submission import Submission, as_submission
 from grader.similar.work import work_of
 

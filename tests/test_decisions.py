@@ -38,7 +38,9 @@ def export(out, *options, code=0, **cells):
 
 
 def uploaded(out):
-    return [row["HW 2 (8)"] for row in rows(out / "canvas-upload.csv")[1:]]
+    """The column as Canvas has it after the upload."""
+    put = {row["ID"]: row["HW 2 (8)"] for row in rows(out / "canvas-upload.csv")}
+    return [put.get(row["ID"], row["HW 2 (8)"]) for row in rows(out.parent / "fresh.csv")[1:]]
 
 
 def decide(out, kind, item, points):

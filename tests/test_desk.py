@@ -339,8 +339,9 @@ def test_from_attention_to_the_upload(out, start, sit):
     click(page, "Write the upload")
     with page.expect_download() as saved:
         click(page, "Download canvas-upload.csv", role="link")
-    mira, tom, jan, zoe = (row["HW 2 (8)"] for row in rows(saved.value.path())[1:])
-    assert (mira, float(tom) + 5, zoe) == ("0", float(jan), "108")
+    tom, jan, zoe = (row["HW 2 (8)"] for row in rows(saved.value.path()))
+    assert (float(tom) + 5, zoe) == (float(jan), "108")
+    assert "Re-Upload Submissions" in page.inner_text("main")
     press(page, "Shift+O", "2", "ArrowRight", "0")
     page.goto(page.url.split("question/")[0] + "export/files")
     assert "Export again" in page.inner_text("h1")

@@ -20,10 +20,10 @@ from grader.gradebook.mirror import mirror
 from grader.gradebook.policy import Policy
 from grader.gradebook.record import Key, Record
 from grader.gradebook.roster import Roster
-from grader.gradebook.sheet import to_csv
 from grader.gradebook.standing import standing_of
 from grader.model.result import ungraded
 from grader.model.submission import Submission
+from grader.sheet import to_csv
 
 MANIFEST = parse_manifest(read_text(BUILT_IN / "batchnorm" / "assignment.toml"))
 HEADER = "student,item,out of,value,comment\n"

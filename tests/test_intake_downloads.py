@@ -27,8 +27,8 @@ from hypothesis import strategies as st
 from support import ASSIGNMENT, LAYERS, NET, write
 
 from grader.errors import GraderError
-from grader.intake.download import find_entries
 from grader.intake.read import read_entry
+from grader.lms.download import find_entries
 
 
 def work(who):

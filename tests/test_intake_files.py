@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 from support import ASSIGNMENT, LAYERS, NET, ROOT, write
 
 from grader.intake import listing
-from grader.intake.download import find_entries
 from grader.intake.read import read_entry, read_path
+from grader.lms.download import find_entries
 
 NOTEBOOK, UTILS = ASSIGNMENT.manifest.notebook, "cs231n/layer_utils.py"
 WORK = {LAYERS: "layers = 1\n", NET: "net = 1\n", UTILS: "utils = 1\n"}

@@ -27,8 +27,8 @@ from grader.assignment.reference import read_reference
 from grader.assignment.regions import definitions
 from grader.batch.choice import choose
 from grader.errors import GraderError
-from grader.intake.download import find_entries
 from grader.intake.read import read_entry, read_path
+from grader.lms.download import find_entries
 from grader.student.handout import handout_files
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="grading needs the Linux sandbox")

@@ -57,8 +57,8 @@ def shelve(output: Output, old: Result, new: Result) -> None:
         write_atomically(_shelf(output, old), json.dumps(old))
 
 
-def _time(result: Result) -> datetime:
-    return datetime.fromisoformat(result["submitted"] or "")
+def _time(result: Result) -> float:
+    return datetime.fromisoformat(result["submitted"] or "").timestamp()
 
 
 def _work(result: Result) -> str:

@@ -2,11 +2,11 @@
 
 from grader.batch.digests import FAILED
 from grader.gradebook.marks import Marks
-from grader.gradebook.sheet import to_text
 from grader.gradebook.standing import code_score
 from grader.gradebook.terms import Terms
 from grader.model.manifest import Manifest
 from grader.model.result import STATUS_WORDS, Result
+from grader.sheet import to_text
 
 CAUSES = {
     "code": "their code",

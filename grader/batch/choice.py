@@ -11,10 +11,10 @@ from grader.assignment.public import BUILT_IN, DEFAULT_ASSIGNMENT, Assignment, f
 from grader.assignment.reference import Reference, read_reference
 from grader.batch.output import Output, Settings
 from grader.errors import GraderError
-from grader.intake.download import Download, Entry, find_entries, narrowed
 from grader.intake.identity import assignments_of, markers
 from grader.intake.read import list_entry
 from grader.intake.storage import Unreadable
+from grader.lms.download import Download, Entry, find_entries, narrowed
 
 SAMPLE = 15  # hand-ins; each of the others is still checked when it is graded
 _ELSEWHERE = "choose an --out folder elsewhere"

@@ -13,8 +13,8 @@ from grader.batch.output import Output
 from grader.errors import GraderError
 from grader.gradebook.book import Book
 from grader.gradebook.record import Change, Key, Value
-from grader.intake.download import Entry, find_entries
 from grader.intake.read import read_entry
+from grader.lms.download import Entry, find_entries
 from grader.model.submission import Source, Submission
 
 if TYPE_CHECKING:
@@ -96,7 +96,7 @@ def _corrects(entry: Entry, book: Book) -> bool:
     """A bare folder, named after a student whom the LMS's download said more about."""
     old = book.results.get(entry.student)
     bare = [set(person) for person in entry.people] == [{"login"}]
-    if not old or not bare or entry.stamped or entry.submitted:
+    if not old or not bare or entry.lms:
         return False
     if old.get("digests", {}).get("grader") == FAILED and not old["people"]:
         return False  # nothing was learnt of who they are

@@ -39,6 +39,7 @@ def open_book(output: Output, expected: Collection[Entry] = ()) -> Book:
         read_roster(output),
         settings.seen,
         {entry.student: entry.people for entry in expected},
+        read_roster(output, "groups"),
     )
     for change in list(_rubric_changes(output, book)):  # one by one, which keeps their order
         book.decide([change], "the author", "answers.toml")
@@ -53,19 +54,37 @@ def grades_of(output: Output, book: Book, earlier: Grades | None = None) -> Grad
     return Grades(book, output.settings.digests, remarks, earlier)
 
 
-def read_roster(output: Output) -> Roster | None:
+def read_roster(output: Output, option: str = "roster") -> Roster | None:
     """The folder keeps a copy, for when it is sent on or the download is tidied away."""
-    name, copy = output.settings.options.get("roster"), output.record / "roster.csv"
+    name, copy = output.settings.options.get(option), output.record / f"{option}.csv"
     if not name:
         return None
     if os.path.isfile(name) and os.access(name, os.R_OK):
         roster = Roster(Path(name))
+        if option == "groups" and not any(member.group for member in roster.members):
+            raise GraderError(f"{name} puts nobody in a group; it needs a column called Group")
         if not copy.exists() or copy.read_bytes() != roster.sheet.saved:
             write_atomically(copy, roster.sheet.saved)
         return roster
-    if copy.exists() and output.recall("settings").get("options", {}).get("roster") == name:
+    if copy.exists() and output.recall("settings").get("options", {}).get(option) == name:
         return Roster(copy)
-    raise GraderError(f"the roster {name} is missing; pass --roster FILE, or --roster ''")
+    raise GraderError(f"the {option} {name} is missing; pass --{option} FILE, or --{option} ''")
+
+
+def adopt_as_roster(output: Output, gradebook: Path) -> bool:
+    """If there is none, and this gradebook tells of the class's late work and drafts."""
+    if output.settings.options.get("roster"):
+        return False
+    roster = Roster(gradebook)
+    if not any(member.hand_in for member in roster.members):
+        return False
+    roster.match({result["student"]: result["people"] for result in output})
+    if not any(member.students for member in roster.members):
+        return False
+    copy = (output.record / "roster.csv").resolve()
+    write_atomically(copy, roster.sheet.saved)
+    output.settings.options["roster"] = str(copy)
+    return True
 
 
 def _rubric_changes(output: Output, book: Book) -> Iterator[Change]:

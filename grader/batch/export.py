@@ -1,19 +1,18 @@
 """From the output folder to the files that an LMS takes back."""
 
-import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from grader.batch.decisions import whoever_runs_this
-from grader.batch.digests import attachment
+from grader.batch.decisions import adopt_as_roster, whoever_runs_this
 from grader.batch.output import UPLOADS, Output
 from grader.batch.publish import publish
 from grader.errors import GraderError
-from grader.gradebook.grades import COMPLETE, UNMARKED, Grades
-from grader.gradebook.lms import Column
+from grader.gradebook.column import Column
+from grader.gradebook.grades import COMPLETE, UNMARKED, Grades, listed
 from grader.gradebook.upload import Upload
-from grader.model.submission import Person
+from grader.lms.system import System
+from grader.lms.systems import SYSTEMS, system_of
 from grader.zips import zipped
 
 
@@ -37,18 +36,39 @@ def export_class(
             raise GraderError(f"the last `grader grade` into {out} did not finish; run it again")
         output.settings.options |= options or {}
         output.forget("last-run")
+        adopted = gradebook and adopt_as_roster(output, gradebook)
         grades = publish(output)
         output.save_settings()
         lines = [*grades.summary(), f"Wrote {output.grades} and the reports."]
+        if adopted:
+            lines.append(f"{gradebook} tells who was late, and is kept as the roster.")
+        written = []
         ready = {name for name, grade in grades.by_student.items() if grade.status == COMPLETE}
         if gradebook:
             column = output.settings.options.get("column") if column is None else column
             upload = Upload(Column(gradebook, column, grades.book.manifest), grades, scale, replace)
             lines += _write_upload(output, upload, by or whoever_runs_this())
+            written += [upload.column.system.upload_file] if upload.filled else []
             output.settings.options["column"] = column  # only now is it known to be right
             output.save_settings()
             ready = {cell.student for cell in upload.filled if cell.student}
-        return lines + _write_feedback(output, grades, ready) + output.outdated_uploads()
+        for system in SYSTEMS:
+            files, unanswered = _feedback(output, grades, system, ready)
+            if files:
+                output.store_upload(system.feedback_file, zipped(files))
+                written.append(system.feedback_file)
+                lines.append(f"Wrote {out / system.feedback_file}: {len(files)} reports.")
+            lines += listed(f"{system.title} takes no report for these; send it", unanswered)
+        lines += output.outdated_uploads()
+        for title, steps in next_steps(written, grades).items():
+            lines += [f"In {title}:", *(f"  {n}. {step}" for n, step in enumerate(steps, 1))]
+        return lines
+
+
+def next_steps(written: list[str], grades: Grades) -> dict[str, list[str]]:
+    """What to do with these files, by the title of the system."""
+    charged = any(grade.standing.penalty for grade in grades.by_student.values())
+    return {it.title: steps for it in SYSTEMS if (steps := it.steps(written, charged))}
 
 
 def _write_upload(output: Output, upload: Upload, by: str) -> list[str]:
@@ -58,36 +78,26 @@ def _write_upload(output: Output, upload: Upload, by: str) -> list[str]:
         if any(cell.why == UNMARKED for cell in upload.cells):
             lines.append("Mark the answers, or pass --code-only to leave them out.")
         raise GraderError("\n".join(lines))
-    name = f"{column.lms}-upload.csv"
+    name = column.system.upload_file
     # Release 0.1.0 wrote uploads without recording them.
     unrecorded = any(output.folder.glob(f"{name}*")) and not book.record.keys("exported", column.id)
-    book.decide(upload.fill(adopt=unrecorded), by, "export")
-    output.store_upload(name, column.sheet.encode())
+    book.decide(upload.changes(adopt=unrecorded), by, "export")
+    output.store_upload(name, upload.encode())
     count = f"{len(upload.filled)} of {len(upload.cells)}"
     return [f"Wrote {output.folder / name}: {count} grades in {column.title!r}.", *upload.summary()]
 
 
-def _write_feedback(output: Output, grades: Grades, ready: Collection[str]) -> list[str]:
-    lines = []
-    for lms in ("canvas", "moodle"):
-        reports = {
-            _feedback_name(person, output, student): output.report(student)
-            for student in sorted(ready)
-            for person in grades.book.results[student]["people"]
-            if f"{lms}_id" in person
-        }
-        if files := {name: path.read_bytes() for name, path in reports.items() if name}:
-            output.store_upload(f"{lms}-feedback.zip", zipped(files))
-            lines.append(f"Wrote {output.folder / lms}-feedback.zip: {len(files)} reports.")
-    return lines
-
-
-def _feedback_name(person: Person, output: Output, student: str) -> str:
-    """With the download's own ids. Both systems split the name at underscores."""
-    if "moodle_id" in person:
-        name = re.sub(r"[\W_]+", " ", person.get("name", "")).strip() or "Participant"
-        return f"{name}_{person['moodle_id']}_assignsubmission_file_/feedback.html"
-    result = output.load(student)
-    if result and attachment(result):  # a text entry has no file to answer
-        return f"report_{person['canvas_id']}_{attachment(result)}_feedback.html"
-    return ""
+def _feedback(
+    output: Output, grades: Grades, system: System, ready: Collection[str]
+) -> tuple[dict[str, bytes], list[str]]:
+    """The files of that system's zip, and its students to whom it can pass none."""
+    files: dict[str, bytes] = {}
+    unanswered = []
+    for student in sorted(ready):
+        result = grades.book.results[student]
+        if system.feedback and system_of(result) is system:
+            own = system.feedback(result, output.report(student).read_bytes())
+            files |= own
+            if not own:
+                unanswered.append(student)
+    return files, unanswered

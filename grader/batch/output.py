@@ -16,10 +16,14 @@ from grader.errors import GraderError
 from grader.files import write_atomically
 from grader.gradebook.grades import listed
 from grader.gradebook.policy import Policy
+from grader.lms.systems import SYSTEMS
 from grader.model.migrate import upgraded
 from grader.model.result import FORMAT, Result
 
-UPLOADS = ("canvas-upload.csv", "canvas-feedback.zip", "moodle-upload.csv", "moodle-feedback.zip")
+UPLOADS = (
+    *(system.upload_file for system in SYSTEMS if system.gradebook),
+    *(system.feedback_file for system in SYSTEMS if system.feedback),
+)
 SECRET = ("seed", "last-run")  # all else that is remembered goes with the folder to a colleague
 
 
@@ -30,7 +34,7 @@ class Settings:
     assignment: str = ""
     manifest: str = ""  # as text
     model_answers: dict[str, str] = field(default_factory=dict)
-    options: dict[str, Any] = field(default_factory=dict)  # roster, column and Policy's fields
+    options: dict[str, Any] = field(default_factory=dict)  # the sheets, column, Policy's fields
     strays: list[str] = field(default_factory=list)
     digests: Digests = field(default_factory=dict)  # of the last finished run
     unfinished: bool = False

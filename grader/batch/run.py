@@ -29,7 +29,7 @@ from grader.errors import GraderError
 from grader.files import write_atomically
 from grader.gradebook.book import Book
 from grader.gradebook.grades import listed
-from grader.intake.download import find_entries
+from grader.lms.download import find_entries
 from grader.model.manifest import Manifest
 from grader.model.result import Confinement
 
@@ -104,8 +104,8 @@ def grade_class(
         )
 
         # If no file that goes in or comes out was touched since the last run, that run stands.
-        roster = Path(settings.options.get("roster") or output.private / "none")
-        inputs = [stamp(download, [output.folder]), roster.exists() and stamp(roster)]
+        sheets = map(Path, filter(None, map(settings.options.get, ("roster", "groups"))))
+        inputs = [stamp(download, [output.folder]), *(stamp(it) for it in sheets if it.exists())]
         inputs += [digest(digests, settings.options, settings.model_answers)]
         inputs += [stamp(folder, [output.folder]) for folder in settings.against]
         inputs += [digest(settings.rubrics, settings.folders, only)]

@@ -96,9 +96,9 @@ def _teams(output: Output, people: Mapping[str, list[Person]]) -> dict[str, set[
             teams[student] |= {f"{key} {value}" for key, value in author.items() if key in IDS}
     if roster := read_roster(output):
         roster.match(people)
-        sizes = Counter(member.person.get("moodle_group") for member in roster.members)
+        sizes = Counter(member.group for member in roster.members)
         for member in roster.members:
-            group = member.person.get("moodle_group")
+            group = member.group
             is_team = group and sizes[group] <= LARGEST_TEAM
             for student in member.students:
                 teams[student].add(f"group {group}" if is_team else f"row {member.row.number}")

@@ -17,8 +17,8 @@ from grader.gradebook.marks import Marks, fingerprint
 from grader.gradebook.policy import Policy
 from grader.gradebook.record import Value
 from grader.gradebook.standing import standing_of
-from grader.intake.download import Entry
 from grader.intake.read import describe_entry, read_entry
+from grader.lms.download import Entry
 from grader.model.result import Confinement, Result, ungraded
 from grader.model.submission import ACCEPT_OR_CORRECT, Submission
 

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-COURSE_OPTIONS = ("roster", "due", "grace", "penalty", "code_only")
+COURSE_OPTIONS = ("roster", "groups", "due", "grace", "penalty", "code_only")
 
 
 def add_course_options(parser: argparse.ArgumentParser) -> None:
@@ -14,6 +14,12 @@ def add_course_options(parser: argparse.ArgumentParser) -> None:
         metavar="CSV",
         type=lambda name: name and str(Path(name).resolve()),
         help="the class list; the LMS's gradebook export will do ('' forgets it)",
+    )
+    add(
+        "--groups",
+        metavar="CSV",
+        type=lambda name: name and str(Path(name).resolve()),
+        help="who is in which group, such as Canvas's export of a group set ('' forgets it)",
     )
     add("--due", metavar="TIME", help="such as '2026-10-01 23:59 America/New_York' ('' forgets it)")
     add("--grace", metavar="MINUTES", type=float, help="lateness that costs nothing")
@@ -37,7 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="GRADEBOOK",
         nargs="?",
         type=Path,
-        help="a Canvas gradebook or Moodle worksheet, freshly downloaded; a copy is filled in",
+        help="from Canvas, Moodle, Blackboard or Brightspace, freshly downloaded",
     )
     add("--column", metavar="TITLE", help="the gradebook's column for this assignment (remembered)")
     add("--scale", action="store_true", help="scale the totals to that column's maximum")

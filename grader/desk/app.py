@@ -18,8 +18,8 @@ from grader.desk.web import done, handle, page, typed
 from grader.errors import GraderError
 from grader.gradebook.attention import WAITING, in_words, subject_of
 from grader.gradebook.record import ChangedMeanwhile, Key
-from grader.gradebook.sheet import MAX_MEGABYTES
 from grader.report import pages
+from grader.sheet import MAX_MEGABYTES
 
 if TYPE_CHECKING:
     from _typeshed.wsgi import StartResponse, WSGIEnvironment

@@ -58,7 +58,7 @@ def whose() -> Response:
     chosen = [member for member in members if handle(member.row.text) == typed("person")]
     if not chosen:
         raise ChangedMeanwhile("Choose a person from the roster as it is now.")
-    decide([Change(Key("person", student), dict(chosen[0].alone))])
+    decide([Change(Key("person", student), dict(chosen[0].person))])
     return done(f"{student} is now {chosen[0].name}'s.")
 
 

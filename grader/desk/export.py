@@ -3,16 +3,18 @@
 import os
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from flask import Blueprint, Response, abort, request, url_for
 from werkzeug.utils import secure_filename
 
-from grader.batch.export import export_class
-from grader.batch.output import UPLOADS
+from grader.batch.decisions import adopt_as_roster
+from grader.batch.export import export_class, next_steps
+from grader.batch.output import Output
 from grader.desk.web import desk, done, marker, page, typed
 from grader.errors import GraderError
-from grader.gradebook.lms import Column, WhichColumn
+from grader.gradebook.column import Column, WhichColumn
 from grader.gradebook.marks import fingerprint
 from grader.gradebook.record import ChangedMeanwhile
 from grader.gradebook.upload import OtherMaximum, Upload
@@ -67,6 +69,9 @@ def give_gradebook() -> Response:
     file.save(path)
     if typed("modified").isdecimal():  # which tells one download from the next
         os.utime(path, ns=(int(typed("modified")[:15]) * 10**6,) * 2)
+    with suppress(GraderError), Output(desk().output.folder).locked() as output:
+        if adopt_as_roster(output, path):  # the preview names what is wrong with the file
+            output.save_settings()
     desk().gradebook = path
     return done(go=url_for(".preview"))
 
@@ -84,8 +89,8 @@ def write() -> Response:
             state.output.folder, gradebook, column=column, scale=scale, replace=replace, by=by
         )
     state.refresh()
-    lms = _plan(gradebook).column.lms if gradebook else ""
-    names = [name for name in UPLOADS if lms and name.startswith(lms)]
+    system = _plan(gradebook).column.system if gradebook else None
+    names = [system.upload_file, system.feedback_file] if system else []
     names = [name for name in names if (state.output.folder / name).exists()]
     state.gradebook = None
     state.exported = (state.revision()[0], decisions), [*names, "grades.csv", "reports.zip"]
@@ -99,7 +104,7 @@ def _ready() -> list[str]:
 
 @views.get("/files")
 def files() -> bytes:
-    return page("exported.html", names=_ready())
+    return page("exported.html", names=_ready(), steps=next_steps(_ready(), desk().grades))
 
 
 @views.get("/files/<name>")

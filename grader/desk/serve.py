@@ -16,7 +16,7 @@ from grader.batch.publish import publish
 from grader.desk.app import Door
 from grader.desk.state import Desk
 from grader.errors import GraderError
-from grader.gradebook.sheet import MAX_MEGABYTES
+from grader.sheet import MAX_MEGABYTES
 
 _WATCH_EVERY = 0.4  # seconds
 

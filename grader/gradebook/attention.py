@@ -17,10 +17,12 @@ from grader.gradebook.marks import (
     work_behind,
 )
 from grader.gradebook.record import Decision, Key
-from grader.gradebook.sheet import to_text
 from grader.gradebook.standing import is_stale
+from grader.lms.systems import system_of
+from grader.sheet import to_text
 
 OUTDATED = "Not in the last download, so graded with earlier checks, reference, seed or grader."
+DRAFT = "This is a draft, which was never submitted. Accept the grade, or give a total by hand."
 # Each kind has its own way of being settled. Those in WAITING keep a grade out of uploads.
 Kind = Literal[
     "conflict",
@@ -80,10 +82,11 @@ def _of_the_work(book: Book, student: str) -> Iterator[Concern]:
         if standing.code is None:
             yield Concern("ungraded", result["problem"] or "It has no score.")
         if standing.untimed:
-            text = f"Late by an unknown time: give its `{DAYS_LATE}`."
-            yield Concern("untimed", text, Key("mark", student, DAYS_LATE))
+            yield _untimed(book, student)
         if ACCEPT not in marks or marks[ACCEPT].work != work_behind(ACCEPT, result, book.manifest):
             yield from (Concern("held", reason) for reason in result["held"])
+            if any(hand_in.draft for hand_in in book.hand_ins.get(student, ())):
+                yield Concern("held", DRAFT)
             for other in sorted(book.shared.get(student, ())):
                 yield Concern("held", f"Somebody named here is also named in {other}.")
     for item in (*standing.answers, *standing.overrides):
@@ -102,6 +105,14 @@ def _of_the_work(book: Book, student: str) -> Iterator[Concern]:
             yield Concern("lapsed" if lapsed else "stale", text, key)
 
 
+def _untimed(book: Book, student: str) -> Concern:
+    doubt, system = book.standing(student).untimed, system_of(book.results[student])
+    if not book.tells_lateness:
+        return Concern("untimed", f"{doubt}. Totals wait for that, since there is a `--penalty`.")
+    text = f"{doubt}: give its `{DAYS_LATE}`. {system.late_policy if system else ''}"
+    return Concern("untimed", text.strip(), Key("mark", student, DAYS_LATE))
+
+
 def _notes(book: Book, student: str, digests: Mapping[str, str]) -> Iterator[Concern]:
     result = book.results[student]
     if student in book.doubts:
@@ -118,14 +129,7 @@ def _notes(book: Book, student: str, digests: Mapping[str, str]) -> Iterator[Con
 
 def class_concerns(book: Book, remarks: Sequence[str] = ()) -> list[Concern]:
     found = [_conflict(book, key) for key in book.disputed]
-    notes = list(remarks)
-    policy, results = book.policy, book.results.values()
-    timeless = [result for result in results if not result["submitted"] and not result["late"]]
-    if policy.due and any(not _says_if_late(result["people"]) for result in timeless):
-        notes.append(
-            "The download gives no times, so `--due` cannot tell who was late. "
-            f"Everyone counts as on time until you give their `{DAYS_LATE}`."
-        )
+    notes = [*remarks, *_about_times(book), *_about_groups(book)]
     for subject in book.record.subjects("mark"):
         if not book.knows(subject) and not book.is_dropped(subject) and book.marks_of(subject):
             items = ", ".join(book.marks_of(subject))
@@ -134,8 +138,31 @@ def class_concerns(book: Book, remarks: Sequence[str] = ()) -> list[Concern]:
     return found + [concern for concern in concerns if not is_noted(book, "", concern)]
 
 
-def _says_if_late(people: Sequence[Mapping[str, object]]) -> bool:
-    return any("canvas_id" in person for person in people)
+def _about_times(book: Book) -> Iterator[str]:
+    def is_timeless(student: str) -> bool:
+        result, system = book.results[student], system_of(book.results[student])
+        told = result["submitted"] or student in book.hand_ins or book.standing(student).untimed
+        return not told and not (system and system.lateness == "mark")
+
+    if book.policy.due and any(map(is_timeless, book.results)):
+        yield (
+            "The download gives no times, so `--due` cannot tell who was late. "
+            f"Everyone counts as on time until you give their `{DAYS_LATE}`."
+        )
+    has_times = any(result["submitted"] for result in book.results.values())
+    if has_times and book.policy.points_a_day(1) and not book.policy.due:
+        yield "Nobody is late until you give `--due`, so the `--penalty` takes nothing."
+
+
+def _about_groups(book: Book) -> Iterator[str]:
+    roster = book.roster
+    if not roster or not roster.system or not roster.system.groups_advice or not book.missing:
+        return
+    for student in book.results:
+        people = (person for person in book.people[student] if roster.system.id_key in person)
+        if any(map(roster.is_under_another_name, people)):
+            yield f"{student} may be a group's work. {roster.system.groups_advice}"
+            return
 
 
 def noted_key(book: Book, student: str, concern: Concern) -> Key:

@@ -22,6 +22,7 @@ from grader.gradebook.record import OF_A_STUDENT, Change, Key, Kind, Record, Val
 from grader.gradebook.roster import Member, Roster
 from grader.gradebook.standing import Standing, standing_of
 from grader.gradebook.terms import Terms
+from grader.lms.table import HandIn
 from grader.model.manifest import Manifest
 from grader.model.result import Result
 from grader.model.submission import Person
@@ -39,12 +40,18 @@ class Book:
         roster: Roster | None = None,
         seen: Mapping[str, int] | None = None,  # the number of each student's last download
         expected: Mapping[str, list[Person]] | None = None,  # about to be graded
+        groups: Roster | None = None,  # who is in which team, if the roster does not say
     ) -> None:
         self.manifest, self.policy, self.record, self.roster = manifest, policy, record, roster
         self.limits = limits_of(manifest)
         self._graded = {result["student"]: _outline(result) for result in results}
-        self.successors = names.successors(self._graded, seen or {})
-        self._authors = dict(expected or {}) | {s: r["people"] for s, r in self._graded.items()}
+        self.groups = groups or roster
+        named = dict(expected or {}) | {s: r["people"] for s, r in self._graded.items()}
+        self._authors = {student: self._with_teams(people) for student, people in named.items()}
+        whose = {
+            s: cast(Result, {**r, "people": self._authors[s]}) for s, r in self._graded.items()
+        }
+        self.successors = names.successors(whose, seen or {})
         self._students = self._authors.keys() - self.successors.keys()
         self._standings: dict[str, Standing] = {}
         self._decisions_read = len(record.decisions)
@@ -70,6 +77,13 @@ class Book:
 
     # Who is in the class
 
+    def _with_teams(self, authors: list[Person]) -> list[Person]:
+        people = []
+        for author in authors:
+            team = self.groups.team(author) if self.groups else []
+            people += [cast(Person, member.person) for member in team] or [author]
+        return people
+
     def _place_students(self) -> None:
         self._standings.clear()
         self._aliases = names.unique((student, student) for student in self._students)
@@ -80,6 +94,7 @@ class Book:
         called = [(n, s) for s in present for p in self.people[s] for n in names.spellings(p)]
         self.doubts: dict[str, str] = {}
         self._absent: dict[str, Member] = {}
+        self.hand_ins: dict[str, list[HandIn]] = {}  # what the roster says of each student's
         if self.roster:
             called += self._match(self.roster, dropped)
         self._aliases = names.unique(called) | self._aliases
@@ -90,6 +105,10 @@ class Book:
         self.dropped = sorted(filter(self.is_dropped, self.record.subjects("mark")))
         self.missing = {s: m for s, m in self._absent.items() if not self.is_dropped(s)}
         self.shared = names.sharing_an_author(self.results)
+        # If not, unknown lateness is the class's trouble and no one student's.
+        self.tells_lateness = bool(self.hand_ins) or any(
+            result["submitted"] or result["late"] for result in self.results.values()
+        )
 
     def _people(self, student: str) -> list[Person]:
         chosen = self.record.value(Key("person", student))
@@ -101,6 +120,9 @@ class Book:
         owners = {member: member.students[0] for member in roster.members if member.students}
         self.doubts = roster.match({s: p for s, p in self.people.items() if s not in dropped})
         owners |= {m: m.students[0] for m in roster.members if len(m.students) == 1}
+        for member, student in owners.items():
+            if member.hand_in:
+                self.hand_ins.setdefault(student, []).append(member.hand_in)
         rows = ((n, str(m.row.number)) for m in roster.members for n in names.spellings(m.person))
         theirs_alone = names.unique(rows).keys() - self._aliases.keys()
         for member in roster.missing:
@@ -198,7 +220,7 @@ class Book:
         if item == TOTAL:
             marks = self.marks_of(result["student"])
             marks.pop(TOTAL, None)
-            return standing_of(result, self.manifest, self.policy, marks, "", self.terms).total
+            return self._standing(result, marks, self.terms).total
         return None
 
     # What follows from it
@@ -215,8 +237,12 @@ class Book:
         return self._standings[student]
 
     def standing_under(self, terms: Terms, student: str) -> Standing:
-        marks, name = self.marks_of(student), self.roster_name(student)
-        return standing_of(self.results[student], self.manifest, self.policy, marks, name, terms)
+        return self._standing(self.results[student], self.marks_of(student), terms)
+
+    def _standing(self, result: Result, marks: Marks, terms: Terms) -> Standing:
+        student = result["student"]
+        name, hand_ins = self.roster_name(student), self.hand_ins.get(student, ())
+        return standing_of(result, self.manifest, self.policy, marks, name, terms, hand_ins)
 
 
 def _outline(result: Result) -> Result:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from grader.gradebook.attention import WAITING, Concern, Line, as_lines, class_concerns, concerns_of
 from grader.gradebook.book import Book
 from grader.gradebook.marks import TOTAL
-from grader.gradebook.sheet import Cell, to_csv
 from grader.gradebook.standing import Standing, part_scores
 from grader.model.submission import Person
+from grader.sheet import Cell, to_csv
 
 IDENTITY = ("name", "sis_id", "login", "email")
 COMPLETE, UNMARKED = "complete", "not marked yet"

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from grader.errors import GraderError
 from grader.gradebook.record import Decision, Value
-from grader.gradebook.sheet import to_number
 from grader.model.manifest import Manifest
 from grader.model.result import Result
+from grader.sheet import to_number
 
 # An item is a question's id, a part's name, or one of these.
 EXTENSION, DAYS_LATE, BONUS, TOTAL = "extension", "days late", "bonus", "total"

@@ -24,7 +24,7 @@ from grader.gradebook.marks import (
 )
 from grader.gradebook.names import fold
 from grader.gradebook.record import Change, Decision, Key, Value
-from grader.gradebook.sheet import BOM, Row, Sheet, plain, read_sheet, to_number, to_text
+from grader.sheet import BOM, Row, Sheet, plain, read_sheet, to_number, to_text
 
 MAIN = "marks.csv"
 HEADER = ["student", "item", "out of", "answer is", "value", "comment", "recorded"]
@@ -214,7 +214,9 @@ def _open(path: Path) -> Sheet:
         header = Row(1, list(HEADER), line)
         return Sheet(path, [header], header, ",", saved=saved or b"")
     wanted = {"student", "item", "value", "comment"}
-    return read_sheet(path, lambda row, _: wanted <= set(row), "student, item, value and comment")
+    return read_sheet(
+        path, lambda row, _: wanted <= set(map(plain, row)), "student, item, value and comment"
+    )
 
 
 def _entry(row: Row, cells: Cells, recorded: str) -> Entry:

@@ -19,8 +19,8 @@ from grader.gradebook.marksheet import (
     stamp,
 )
 from grader.gradebook.record import Key, new_id
-from grader.gradebook.sheet import Row, plain, to_text
 from grader.gradebook.standing import is_stale
+from grader.sheet import Row, plain, to_text
 
 # What a spreadsheet would turn into a formula, number, date or truth value.
 _FRAGILE = re.compile(
@@ -71,8 +71,8 @@ def _wanted(book: Book) -> Iterator[Key]:
     policy = book.policy
     for question in () if policy.code_only else book.manifest.questions:
         yield from (Key("mark", student, question.id) for student in book.results)
-    for student, result in book.results.items():
-        if result["late"] and not (result["submitted"] and policy.due) and policy.points_a_day(1):
+    for student in book.results if book.tells_lateness else ():
+        if book.standing(student).untimed:
             yield Key("mark", student, DAYS_LATE)
     for student in book.record.subjects("mark"):
         for key in book.record.keys("mark", student):

@@ -65,7 +65,8 @@ def successors(results: Mapping[str, Result], seen: Mapping[str, int]) -> dict[s
     def replaces(new: str, old: str) -> bool:
         if seen.get(new, 0) == seen.get(old, 0):
             return False  # the download itself holds them apart
-        times = [datetime.fromisoformat(t) for s in (new, old) if (t := results[s]["submitted"])]
+        known = filter(None, (results[student]["submitted"] for student in (new, old)))
+        times = [datetime.fromisoformat(time).timestamp() for time in known]
         later = times[0] > times[1] if len(set(times)) == 2 else seen.get(new, 0) > seen.get(old, 0)
         return later and authors(results[old]) <= authors(results[new])
 

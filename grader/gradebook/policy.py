@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from grader.errors import GraderError
-from grader.gradebook.sheet import to_number
+from grader.sheet import to_number
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,13 @@ class Policy:
             raise GraderError(f"--penalty must be like 5 (points) or 10%, not {self.penalty!r}")
         return amount * full_marks / 100 if self.penalty.endswith("%") else amount
 
-    def days_late(self, submitted: str, extension: float) -> int:
-        """Days begun since the grace period ended."""
+    def days_late(self, submitted: datetime, extension: float) -> int:
+        """Days begun since the grace period ended. A time with no zone is in the due date's."""
+        submitted = submitted.replace(tzinfo=submitted.tzinfo or self.deadline().tzinfo)
         deadline = self.deadline() + timedelta(days=extension)  # by the zone's wall clock
         end = deadline.astimezone(UTC) + timedelta(minutes=self.grace)
-        return max(0, math.ceil((datetime.fromisoformat(submitted) - end) / timedelta(days=1)))
+        return max(0, math.ceil((submitted - end) / timedelta(days=1)))
+
+    def days_in(self, seconds_late: float, extension: float) -> float:
+        days = (seconds_late - 60 * self.grace) / 86400 - extension
+        return days if math.isinf(days) else max(0, math.ceil(days))

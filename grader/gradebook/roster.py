@@ -8,28 +8,21 @@ from pathlib import Path
 from typing import cast
 from unicodedata import normalize
 
-from grader.gradebook.sheet import Row, plain, read_sheet
+from grader.lms.systems import SYSTEMS
+from grader.lms.table import HandIn, Table
 from grader.model.submission import Person
+from grader.sheet import Row, plain, read_sheet
 
-# Titles without case or punctuation, for each thing that can identify a person.
-TITLES = {
-    "sis_id": ("sisuserid", "idnumber", "sid", "studentid", "studentnumber", "orgdefinedid"),
-    "email": ("email", "emailaddress", "emailadresse", "adressedecourriel"),
-    "login": ("sisloginid", "login", "username", "githubusername", "netid"),
-    "name": ("student", "fullname", "name", "studentname"),
-    "moodle_group": ("group", "gruppe", "groupe", "grupo", "gruppo", "groep"),
-}
-FIRST, LAST = ("firstname", "givenname"), ("lastname", "surname", "familyname")
-CANVAS_ASSIGNMENT = re.compile(r"\s*(.*) \((\d+)\)\s*", re.S)  # its title and id
-CANVAS_TEST_STUDENT = ("Student, Test", "Test Student")
-IDS = ("canvas_id", "moodle_id", "sis_id", "email", "login")  # the surest first
-_PARTICIPANT = re.compile(r"[^\d,;|\t]*[^\W\d_][^\d,;|\t]*(\d+)")  # Moodle's, in any language
+IDS = (*filter(None, (system.id_key for system in SYSTEMS)), "sis_id", "email", "login")
+_NOT_IN_FILE_NAMES = re.compile(r"""[<>:"/\\|?*&`']""")
 
 
 @dataclass(eq=False)
 class Member:
     row: Row
     person: dict[str, str]  # with the keys of Person
+    group: str
+    hand_in: HandIn | None
     students: list[str] = field(default_factory=list)  # the submissions that may be theirs
     in_doubt: bool = False  # a submission is theirs or a namesake's
 
@@ -37,43 +30,27 @@ class Member:
     def name(self) -> str:
         return self.person.get("name") or next(iter(self.person.values()))
 
-    @property
-    def alone(self) -> Person:
-        """Without their group, which would stand for all of its members."""
-        return cast(Person, {k: v for k, v in self.person.items() if k != "moodle_group"})
-
 
 class Roster:
-    """A list of names or ids, a Canvas gradebook or a Moodle worksheet."""
+    """A list of names or ids, or a system's gradebook."""
 
     def __init__(self, path: Path) -> None:
         self.sheet = read_sheet(path, _is_header, "a name, login, email or id column")
-        columns = {key: self.sheet.column(*titles) for key, titles in TITLES.items()}
-        titles = [plain(title) for title in self.sheet.header.cells]
-        rows = self.sheet.rows
-        self.lms = ""
-        assignments = any(CANVAS_ASSIGNMENT.fullmatch(cell) for cell in self.sheet.header.cells)
-        if {"id", "section"} <= {*titles} and (assignments or "sisloginid" in titles):
-            self.lms, columns["canvas_id"] = "canvas", self.sheet.column("id")
-            rows = [row for row in rows if row[columns["canvas_id"]]]  # not Points Possible
-        elif rows and _is_worksheet(titles, rows[0].cells):
-            self.lms, columns["moodle_id"] = "moodle", self.sheet.column("identifier") or 0
-            columns["name"] = 1 if columns["name"] is None else columns["name"]
-        elif columns["sis_id"] is None:
-            columns["sis_id"] = self.sheet.column("id", "identifier")
-        first, last = self.sheet.column(*FIRST), self.sheet.column(*LAST)
-
+        titles, below = self.sheet.header.cells, next((row.cells for row in self.sheet.rows), [])
+        fitting = (it for it in SYSTEMS if it.gradebook and it.gradebook.fits(titles, below))
+        self.system = next(fitting, None)
+        table = self.system.gradebook if self.system and self.system.gradebook else Table
+        self.table = table(self.sheet)
         self.members: list[Member] = []
         self.names: dict[str, str] = {}  # by student, once matched beyond doubt
         self._index: dict[tuple[str, str], list[Member]] = defaultdict(list)
-        for row in rows:
-            person = {key: row[column].lstrip("'") for key, column in columns.items()}
-            person["name"] = person["name"] or f"{row[first]} {row[last]}".strip()
-            person["moodle_id"] = re.sub(r"\D", "", person.get("moodle_id", ""))
-            member = Member(row, {key: value for key, value in person.items() if value})
-            if plain("".join(member.person.values())) and member.name not in CANVAS_TEST_STUDENT:
+        for row in self.table.rows:
+            person = self.table.person(row)
+            group = person.pop("group", "")
+            if plain("".join(person.values())):
+                member = Member(row, person, group, self.table.hand_in(row))
                 self.members.append(member)
-                for key in _keys(member.person):
+                for key in _keys(member):
                     self._index[key].append(member)
 
     @property
@@ -87,8 +64,8 @@ class Roster:
             member.students, member.in_doubt = [], False
         for student, authors in people.items():
             for author in authors or [Person(login=student)]:
-                team = self._team(author)
-                found = team or self._find(cast(dict[str, str], author))
+                team = self.team(author)
+                found = team or self._find(author) or self._groups_named(author)
                 who = author.get("name", student)
                 if team or len(found) == 1:
                     for member in found:
@@ -111,12 +88,32 @@ class Roster:
         self.names = {student: "; ".join(names[student]) for student in names.keys() - doubts}
         return doubts
 
-    def _team(self, author: Person) -> list[Member]:
-        """Moodle's download spells a team just like a person."""
-        name = author.get("name") if "moodle_id" in author else author.get("moodle_group")
-        return self._index.get(("moodle_group", _squash(name or "")), [])
+    def team(self, author: Person) -> list[Member]:
+        """Its members, if this is a team: downloads spell one just like a person."""
+        found = self._find(author)
+        if len(found) == 1 and _squash(found[0].group) == _squash(_label(author)):
+            # The id is one member's, which tells this team from any with a like name.
+            alike = self._index.get(("group", _group_key(found[0].group)), [])
+            return [member for member in alike if member.group == found[0].group]
+        named = [] if found else self._groups_named(author)
+        return named if len({member.group for member in named}) == 1 else []
 
-    def _find(self, author: dict[str, str]) -> list[Member]:
+    def is_under_another_name(self, author: Person) -> bool:
+        """As a team is, where the download gives it the id of one member."""
+        found, name = self._find(author), _squash(author.get("name", ""))
+        return len(found) == 1 and found[0] not in self._index.get(("name", name), [])
+
+    def _groups_named(self, author: Person) -> list[Member]:
+        """After ` - ` may come the member who handed in."""
+        label = _label(author)
+        for name in (label, label.rpartition(" - ")[0]):
+            if alike := self._index.get(("group", _group_key(name))):
+                return [member for member in alike if member.group == name] or alike
+        return []
+
+    def _find(self, person: Person) -> list[Member]:
+        author = cast(dict[str, str], person)
+
         def having(key: str, value: str) -> list[Member]:
             return self._index.get((key, _squash(value) if key == "name" else _fold(value)), [])
 
@@ -126,10 +123,13 @@ class Roster:
             return [found[number] for number in sorted(found)]
         namesakes = having("name", author.get("name", ""))
         for key in IDS:
-            members = having(key, author.get(key, ""))
-            if key == "moodle_id":  # it may be a team's, so the name must agree or be hidden
-                name = _squash(author.get("name", ""))
-                members = [m for m in members if m in namesakes or name in _squash(m.row[0])]
+            members = [
+                member
+                for member in having(key, author.get(key, ""))
+                if member in namesakes
+                or key in ("sis_id", "email", "login")
+                or self.table.may_be_called(member.row, author.get("name", ""))
+            ]
             if members:
                 return members
         # With an id on both sides that did not match, a namesake is somebody else.
@@ -137,29 +137,24 @@ class Roster:
 
 
 def _is_header(titles: list[str], below: list[str]) -> bool:
-    known = {*LAST, "id", "identifier", *(t for key in TITLES for t in TITLES[key])}
-    return bool(known & set(titles)) or _is_worksheet(titles, below)
+    tables = (system.gradebook for system in SYSTEMS if system.gradebook)
+    return Table.fits(titles, below) or any(table.fits(titles, below) for table in tables)
 
 
-def _is_worksheet(titles: list[str], below: list[str]) -> bool:
-    """Moodle translates its titles, but not the layout: `Participant 12` first, a maximum later."""
-    return {"identifier", "maximumgrade"} <= {*titles} or (
-        sum(map(bool, titles)) >= 6
-        and len(below) >= 6
-        and bool(_PARTICIPANT.fullmatch(below[0].strip()))
-        and titles[0] not in {title for group in TITLES.values() for title in group}
-        and any(re.fullmatch(r"\d+([.,]\d+)?", cell) for cell in below)
-    )
+def _label(author: Person) -> str:
+    return author.get("name") or author.get("moodle_group") or author.get("login", "")
 
 
-def _keys(person: dict[str, str]) -> set[tuple[str, str]]:
+def _keys(member: Member) -> set[tuple[str, str]]:
+    person = member.person
     keys = {(key, _fold(person[key])) for key in IDS if key in person}
-    keys.add(("moodle_group", _squash(person.get("moodle_group", ""))))
+    keys.add(("group", _group_key(member.group)))
     if "email" in person:
         keys.add(("mailbox", _fold(person["email"].partition("@")[0])))
     words = person.get("name", "").replace(",", " ").split()
-    turns = (words[i:] + words[:i] for i in range(len(words)))  # family name first or last
-    keys |= {("name", _squash("".join(turn))) for turn in turns}
+    turns = ["".join(words[i:] + words[:i]) for i in range(len(words))]  # family name first or last
+    for id in ("", person.get("login", ""), person.get("sis_id", "")):  # some sites put one first
+        keys |= {("name", _squash(id + turn)) for turn in turns}
     return {(key, value) for key, value in keys if value}
 
 
@@ -167,6 +162,12 @@ def _fold(value: str) -> str:
     """Spreadsheets drop an id's leading zeros, and data frames add `.0`."""
     value = normalize("NFC", value).strip().casefold()
     return re.sub(r"^0*(\d+)(\.0)?$", r"\1", value)
+
+
+def _group_key(name: str) -> str:
+    """Groups 1.12 and 11.2 stay apart."""
+    numbers_and_words = re.split(r"(?<=\d)[\W_]+(?=\d)", _NOT_IN_FILE_NAMES.sub("", name))
+    return ".".join(map(_squash, numbers_and_words))
 
 
 def _squash(name: str) -> str:

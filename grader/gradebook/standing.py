@@ -1,9 +1,11 @@
 """A result together with a person's marks, the class's terms and any late penalty."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from grader.gradebook.lateness import lateness_of
 from grader.gradebook.marks import (
     BONUS,
     DAYS_LATE,
@@ -16,6 +18,7 @@ from grader.gradebook.marks import (
 )
 from grader.gradebook.policy import Policy
 from grader.gradebook.terms import Terms
+from grader.lms.table import HandIn
 from grader.model.manifest import Manifest
 from grader.model.result import Result
 
@@ -43,7 +46,7 @@ class Standing:
     name: str = ""  # as the roster has it
     bonus: Mark | None = None
     by_hand: Mark | None = None  # a total that stands in place of the sum
-    untimed: bool = False  # late by an unknown time, at a cost
+    untimed: str = ""  # why its lateness is unknown, if that has a cost
     held: bool = False  # the total may not be uploaded until a person settles something
 
 
@@ -78,6 +81,7 @@ def standing_of(
     marks: Marks,
     name: str = "",
     terms: Terms | None = None,
+    hand_ins: Sequence[HandIn] = (),
 ) -> Standing:
     terms = terms or Terms()
     weighted, shown = terms.manifest(manifest), terms.result(result, manifest)
@@ -100,7 +104,7 @@ def standing_of(
             standing.max_total += terms.weights.get(question.id, question.points)
 
     earned = _sum(standing.code, *(mark.points for mark in standing.answers.values()))
-    _charge_lateness(standing, result, policy, marks, earned)
+    _charge_lateness(standing, result, policy, marks, hand_ins, earned)
     if counted(BONUS).points:
         standing.bonus = counted(BONUS)
     if not standing.untimed:
@@ -116,17 +120,22 @@ def part_scores(shown: Result, standing: Standing) -> dict[str, float | None]:
 
 
 def _charge_lateness(
-    standing: Standing, result: Result, policy: Policy, marks: Marks, earned: float | None
+    standing: Standing,
+    result: Result,
+    policy: Policy,
+    marks: Marks,
+    hand_ins: Sequence[HandIn],
+    earned: float | None,
 ) -> None:
     rate = policy.points_a_day(standing.max_total)
     extension = marks.get(EXTENSION, Given(None, "")).value or 0
     days = marks.get(DAYS_LATE, Given(None, "")).value
     if days is not None:
         days = max(0, math.ceil(days - extension))
-    elif result["submitted"] and policy.due:
-        days = policy.days_late(result["submitted"], extension)
-    elif result["late"]:
-        standing.late, standing.lateness, standing.untimed = True, "Handed in late", rate > 0
+    else:
+        days, doubt, standing.late = lateness_of(result, policy, extension, hand_ins)
+        standing.lateness = "Handed in late" if standing.late else ""
+        standing.untimed = doubt if rate else ""
     if days:
         standing.late, standing.lateness = True, f"{_days(days)} late"
         standing.penalty = round(min(days * rate, earned if earned is not None else math.inf), 2)

@@ -2,18 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 from grader.errors import GraderError
 from grader.gradebook import names
+from grader.gradebook.column import Column
 from grader.gradebook.grades import MISSING, Grades, listed
-from grader.gradebook.lms import Column
+from grader.gradebook.lateness import same_hand_in
 from grader.gradebook.record import Change, Key
 from grader.gradebook.roster import Member
-from grader.gradebook.sheet import to_number, to_text
+from grader.model.submission import Person
+from grader.sheet import to_number, to_text
 
 # "theirs": somebody else put what is there. "waiting": we have no grade to give.
 Outcome = Literal["new", "replaced", "same", "theirs", "waiting"]
+OTHERWISE = "their hand-in is not as the roster has it"
 
 
 class OtherMaximum(GraderError):
@@ -37,7 +40,7 @@ class Cell(NamedTuple):
 
 
 class Upload:
-    """A plan for one column. A cell that is not filled stays as it was downloaded."""
+    """A plan for one column. A cell that is not filled is left out of the file."""
 
     def __init__(
         self, column: Column, grades: Grades, scale: bool = False, replace: Collection[str] = ()
@@ -47,7 +50,8 @@ class Upload:
         self._record, roster = grades.book.record, column.roster
         self._forced = self._named(replace)
         given = grades.given_without_work()
-        roster.match({name: [grades.book.missing[name].alone] for name in given})
+        absent = grades.book.missing
+        roster.match({name: [cast(Person, absent[name].person)] for name in given})
         self._by_hand = {m: given[m.students[0]] for m in roster.members if len(m.students) == 1}
         self.doubts = roster.match({name: g.people for name, g in grades.by_student.items()})
         dropped = set(grades.book.dropped)
@@ -83,15 +87,26 @@ class Upload:
                 self.grades.by_student[student].total,
                 self.grades.by_student[student].status,
             )
-        if total is None or self.column.closed(member):
-            return Cell(member, student, old, None, "waiting", self.column.closed(member) or why)
-        total = self._scaled(total)
+        total = None if total is None else self._scaled(total)
+        refusal = self.column.refusal(member, total)
+        if not refusal and total is not None and self._handed_in_otherwise(member, student):
+            refusal = OTHERWISE
+        if total is None or refusal:
+            return Cell(member, student, old, None, "waiting", refusal or why)
         if not old:
             return Cell(member, student, old, total, "new")
         if to_number(old) == total:
             return Cell(member, student, old, total, "same")
         may_fill = self._is_ours(member, old) or member in self._forced
         return Cell(member, student, old, total, "replaced" if may_fill else "theirs")
+
+    def _handed_in_otherwise(self, member: Member, student: str) -> bool:
+        """Than the roster said, from which the total was worked out."""
+        if not student or not member.hand_in:
+            return False
+        if known := self.grades.book.hand_ins.get(student):
+            return not any(same_hand_in(member.hand_in, other) for other in known)
+        return member.hand_in.draft
 
     def _scaled(self, total: float) -> float:
         maximum, out_of = self.column.maximum, self.grades.book.max_total
@@ -118,8 +133,11 @@ class Upload:
     def filled(self) -> list[Cell]:
         return [cell for cell in self.cells if cell.outcome in ("new", "replaced", "same")]
 
-    def fill(self, adopt: bool = False) -> list[Change]:
-        """Fills the column, and gives what the record must remember of that.
+    def encode(self) -> bytes:
+        return self.column.upload({c.member: c.total for c in self.filled if c.total is not None})
+
+    def changes(self, adopt: bool = False) -> list[Change]:
+        """What the record must remember of it.
 
         `adopt` takes the cells that already hold our total for ours.
         """
@@ -128,11 +146,10 @@ class Upload:
             assert total is not None
             key = self._key(member)
             last = self._record.value(key)
-            if outcome != "same":
-                self.column.write(member, total)
-            elif last and (last["put"] == total or not self._is_ours(member, old)):
-                continue
-            if outcome == "same" and not last and not adopt:
+            if outcome == "same" and last:
+                if last["put"] == total or not self._is_ours(member, old):
+                    continue
+            elif outcome == "same" and not adopt:
                 continue
             now = {"put": total, "over": old, "download": self.column.download}
             if now != last:
@@ -149,6 +166,8 @@ class Upload:
             elif cell.outcome == "waiting":
                 notes[f"left alone, {cell.why}"].append(name)
         lines = [line for why, who in notes.items() for line in listed(why, who, most=len(who))]
+        if any(cell.why == OTHERWISE for cell in self.cells):
+            lines.append("For those, grade a new download with this gradebook as --roster.")
         unclear = [f"{student}: {doubt}" for student, doubt in self.doubts.items()]
         lines += listed("left out, as it is unclear whose they are", unclear, "\n  ", len(unclear))
         if theirs := [cell for cell in self.cells if cell.outcome == "theirs"]:

@@ -14,6 +14,13 @@ from grader.intake.storage import Node, OnDisk, Route
 from grader.model.submission import Person
 
 
+class Stamp(NamedTuple):
+    """A file among a student's that tells when they were handed in."""
+
+    name: str
+    time_in: Callable[[str], str | None]  # its text
+
+
 @dataclass
 class Entry:
     student: str  # unique in the class, and safe as a file name
@@ -30,18 +37,9 @@ class Entry:
     route: Route = ()  # from there to the class's folder
     skip: tuple[str, ...] = ()  # the staff's own folders
     subfolder: str = ""  # the one to grade, where a student has a folder for each assignment
-    stamped: bool = False  # nbgrader's timestamp.txt tells when it was handed in
-
-
-class Layout(NamedTuple):
-    """How one system names the files in its download."""
-
-    name: str  # in words, for the TA
-    # Takes the class's folder and its name. Gives no entries if it is not laid out this way.
-    entries: Callable[[dict[str, Node], str], list[Entry]]
-    own_files: tuple[str, ...] = ()  # the system's, which belong to no student
-    by_chance: bool = False  # a plain folder's names can look like these
-    has_subfolders: bool = False  # a student has a folder for each assignment
+    stamp: Stamp | None = None
+    lms: str = ""  # the system that it was handed in to
+    reply_to: str = ""  # what that system needs in a file's name to take it for their feedback
 
 
 def class_folder(download: str, route: Route) -> Node:

@@ -7,9 +7,8 @@ from pathlib import Path
 
 from grader.assignment.public import Assignment
 from grader.intake.archives import archive_stem, is_archive
-from grader.intake.entry import Entry, class_folder
+from grader.intake.entry import Entry, Stamp, class_folder
 from grader.intake.identity import assignments_of, markers
-from grader.intake.layouts import nbgrader
 from grader.intake.listing import File, Listing, Wrapping
 from grader.intake.notebook import Notebooks
 from grader.intake.placing import candidates, helpers, imported_by, listed
@@ -31,8 +30,8 @@ def read_entry(
             submission.hold(f"This is work for {' or '.join(sorted(meant))}, not for {name}.")
         _read(listing, folder, assignment, submission, answers=True, handed_in=True)
         submission.dated = max(file.dates[0] for file in listing.files)
-        if entry.stamped:
-            _read_timestamp(listing.files, submission)
+        if entry.stamp:
+            _read_timestamp(listing.files, entry.stamp, submission)
     except Unreadable as error:
         _refuse(submission, error)
     if submission.folder and any(Path(p).is_relative_to(submission.folder) for p in entry.skip):
@@ -47,6 +46,8 @@ def describe_entry(entry: Entry) -> Submission:
         people=list(entry.people),
         submitted=entry.submitted,
         late=entry.late,
+        lms=entry.lms,
+        reply_to=entry.reply_to,
         attachment=max(entry.uploads.values(), default=0),
         notes=list(entry.notes),
         attention=list(entry.attention),
@@ -214,13 +215,13 @@ def _hold_if_incomplete(assignment: Assignment, submission: Submission) -> None:
         )
 
 
-def _read_timestamp(files: list[File], submission: Submission) -> None:
+def _read_timestamp(files: list[File], stamp: Stamp, submission: Submission) -> None:
     """That of the assignment's folder: the submission's own, or the one that holds the code."""
     folder = next(iter(submission.sources.values())).origin.split("/")[0]
     for file in files:
-        if file.route in [(nbgrader.TIMESTAMP,), (folder, nbgrader.TIMESTAMP)]:
+        if file.route in [(stamp.name,), (folder, stamp.name)]:
             text = file.read(MB).decode("utf-8-sig", "replace")
-            submission.submitted = nbgrader.submitted_at(text)
+            submission.submitted = stamp.time_in(text)
             if not submission.submitted:
                 submission.attention.append(
                     f"{file.origin} holds {text.strip()[:40]!r}, not a time with a certain offset."

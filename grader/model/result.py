@@ -158,6 +158,8 @@ class Result(TypedDict):
     people: list[Person]
     submitted: str | None
     late: bool
+    lms: NotRequired[str]
+    reply_to: NotRequired[str]
     sandbox: Confinement
     digests: NotRequired[dict[str, str]]  # what it was graded from, to tell what changed
 
@@ -187,5 +189,7 @@ def ungraded(
         people=submission.people,
         submitted=submission.submitted,
         late=submission.late,
+        lms=submission.lms,
+        reply_to=submission.reply_to,
         sandbox=sandbox,
     )

@@ -13,6 +13,7 @@ class Person(TypedDict, total=False):
 
     name: str
     canvas_id: str
+    brightspace_id: str
     moodle_id: str  # the participant id
     moodle_group: str  # a team's name, where the download names no member
     sis_id: str
@@ -50,8 +51,10 @@ class Submission:
     answers: dict[str, str] = field(default_factory=dict)  # by question id; "" is a blank
     pictures: dict[str, str] = field(default_factory=dict)  # data URLs, by address in `answers`
     people: list[Person] = field(default_factory=list)
-    submitted: str | None = None  # ISO 8601 with an offset
+    submitted: str | None = None  # ISO 8601, with an offset if the LMS gives one
     late: bool = False  # the LMS's own mark
+    lms: str = ""  # the system that it was handed in to
+    reply_to: str = ""  # what that system needs in a file's name to take it for their feedback
     attachment: int = 0  # Canvas's id of its newest file
     dated: float = 0  # its newest file's date in the download, as a Unix time; 0 if unknown
     passed_over: list[Version] = field(default_factory=list)

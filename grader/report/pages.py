@@ -10,11 +10,11 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from grader.gradebook.sheet import to_text
 from grader.model.result import KIND_WORDS, STATUS_WORDS, CheckResult
 from grader.report.figures import draw
 from grader.report.markdown import markdown
 from grader.report.text import check_heading, compare, names_of, prose, sign
+from grader.sheet import to_text
 
 TEMPLATES = Path(__file__).with_name("templates")
 

@@ -6,9 +6,9 @@ from html import escape
 
 from markupsafe import Markup
 
-from grader.gradebook.sheet import to_text
 from grader.gradebook.standing import Standing
 from grader.model.result import KIND_WORDS, STATUS_WORDS, Kind, Result, Status, ValueResult
+from grader.sheet import to_text
 
 _BACKTICKED = re.compile(r"`([^`\n]+)`")
 _USUAL_ROWS, _MOST_ROWS = 4, 8

@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from grader.gradebook.sheet import Cell, to_csv
 from grader.report.pages import render
+from grader.sheet import Cell, to_csv
 from grader.similar.clues import Profile
 from grader.similar.evidence import Side, in_words, side_by_side, side_of
 from grader.similar.pairs import LISTED_FROM, Index, Pair, groups_of

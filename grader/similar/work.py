@@ -8,8 +8,8 @@ from typing import NamedTuple
 from grader.assignment.public import Assignment
 from grader.assignment.regions import definitions
 from grader.errors import GraderError
-from grader.intake.download import find_entries
 from grader.intake.read import read_entry, read_path
+from grader.lms.download import find_entries
 from grader.model.result import Result
 from grader.model.submission import Submission, as_submission
 

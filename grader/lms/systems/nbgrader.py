@@ -4,11 +4,11 @@ import re
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from grader.intake.entry import Entry, Layout, iso_time
-from grader.intake.layouts import plain
+from grader.intake.entry import Entry, Stamp, iso_time
 from grader.intake.storage import Node
+from grader.lms import plain
+from grader.lms.system import System
 
-TIMESTAMP = "timestamp.txt"
 _COURSE = {"submitted", "source", "release", "autograded", "feedback"}
 
 
@@ -36,7 +36,10 @@ def _entries(folder: dict[str, Node], name: str) -> list[Entry]:
     if name.partition(".")[0] != "submitted":
         return []
     work = {item: node for item, node in folder.items() if plain.could_be_work(item, node)}
-    return [replace(plain.entry_of(item, node), stamped=True) for item, node in work.items()]
+    stamp = Stamp("timestamp.txt", submitted_at)
+    return [replace(plain.entry_of(item, node), stamp=stamp) for item, node in work.items()]
 
 
-LAYOUT = Layout("nbgrader's submitted folder", _entries, has_subfolders=True)
+SYSTEM = System(
+    "nbgrader", "nbgrader", "nbgrader's submitted folder", _entries, has_subfolders=True
+)

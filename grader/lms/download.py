@@ -12,8 +12,9 @@ from pathlib import Path
 from grader.errors import GraderError
 from grader.intake.archives import is_archive
 from grader.intake.entry import Entry, class_folder
-from grader.intake.layouts import LAYOUTS, nbgrader, plain
 from grader.intake.storage import Node, OnDisk, Route, Unreadable, is_clutter, printable, reading
+from grader.lms import plain
+from grader.lms.systems import SYSTEMS, nbgrader
 from grader.model.manifest import Manifest
 
 __all__ = ["Download", "Entry", "find_entries"]
@@ -37,7 +38,7 @@ class Download:
 def find_entries(
     path: Path, manifest: Manifest, skip: Collection[Path] = (), subfolder: str = ""
 ) -> Download:
-    """Reads names only, and Gradescope's metadata. `skip`: the staff's folders, if inside.
+    """Reads names only, and the system's own files. `skip`: the staff's folders, if inside.
 
     `subfolder` applies only if some student has it, since a file sent later comes without.
     """
@@ -48,7 +49,7 @@ def find_entries(
         download = _recognise(os.path.realpath(path), manifest, skipped)
     if not download.entries:
         raise GraderError(
-            f"{path} holds no submissions. Pass the download from Canvas, Moodle or Gradescope, "
+            f"{path} holds no submissions. Pass the download from your LMS, "
             "or a folder with one subfolder, archive or notebook a student."
             + "".join(f"\n  {stray}" for stray in download.strays[:5])
         )
@@ -124,17 +125,21 @@ def _visible(folder: Node, skip: tuple[str, ...]) -> dict[str, Node]:
 
 
 def _known_layout(folder: dict[str, Node], name: str) -> Download | None:
-    for layout in LAYOUTS:
-        if not (entries := layout.entries(folder, name)):
+    for system in SYSTEMS:
+        if not (entries := system.entries(folder, name)):
             continue
         claimed = {item for entry in entries for item in entry.items}
-        rest = [item for item in folder if item not in claimed and item not in layout.own_files]
+        rest = [item for item in folder if item not in claimed and item not in system.own_files]
         unclaimed_work = sum(plain.could_be_work(item, folder[item]) for item in rest)
-        if layout.by_chance and len(claimed) < unclaimed_work:
+        if system.by_chance and len(claimed) < unclaimed_work:
             continue
-        why = f"nothing in {layout.name} says whose it is"
-        download = Download(layout.name, entries, [f"{printable(item)}: {why}" for item in rest])
-        if layout.has_subfolders:
+        for entry in entries:
+            entry.lms = system.name
+        why = f"nothing in {system.download} says whose it is"
+        download = Download(
+            system.download, entries, [f"{printable(item)}: {why}" for item in rest]
+        )
+        if system.has_subfolders:
             download.subfolders = sorted({n for item in claimed for n in _folders_in(folder[item])})
         return download
     return None

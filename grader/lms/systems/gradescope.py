@@ -1,12 +1,12 @@
 """Gradescope's export: a folder for each attempt, and one file that says whose each is."""
 
 import re
-from datetime import datetime
 from typing import Any, cast
 
-from grader.intake.entry import Entry, Layout, iso_time
-from grader.intake.listing import latest_note
+from grader.intake.entry import Entry, iso_time
 from grader.intake.storage import MB, Node, Unreadable, printable, reading
+from grader.lms.system import System
+from grader.lms.times import latest
 from grader.model.submission import Person
 
 METADATA = "submission_metadata.yml"
@@ -15,7 +15,7 @@ METADATA = "submission_metadata.yml"
 def _entries(folder: dict[str, Node], _name: str) -> list[Entry]:
     if METADATA not in folder:
         return []
-    attempts: dict[str, list[Entry]] = {}
+    attempts: dict[str, dict[str, Entry]] = {}
     with reading(METADATA):
         for name, record in _metadata(folder[METADATA]).items():
             people = [_submitter(fields) for fields in record.get(":submitters") or []]
@@ -24,8 +24,8 @@ def _entries(folder: dict[str, Node], _name: str) -> list[Entry]:
             entry = Entry(student, {name: name}, people, iso_time(record.get(":created_at", "")))
             if not entry.submitted:
                 entry.attention.append(f"{METADATA} gives no usable time for {printable(name)}.")
-            attempts.setdefault(student, []).append(entry)
-    return [_latest(tries) for tries in attempts.values()]
+            attempts.setdefault(student, {})[name] = entry
+    return [latest(tries) for tries in attempts.values()]
 
 
 def _metadata(node: Node) -> dict[str, dict[str, Any]]:
@@ -50,18 +50,4 @@ def _identity(person: Person) -> str:
     return person.get("email", "").lower() or person.get("sis_id", "")
 
 
-def _latest(attempts: list[Entry]) -> Entry:
-    def order(entry: Entry) -> tuple[float, int, str]:
-        (name,) = entry.items
-        time = datetime.fromisoformat(entry.submitted).timestamp() if entry.submitted else 0
-        return time, len(name), name
-
-    *earlier, entry = sorted(attempts, key=order)
-    if earlier:
-        entry.notes.append(latest_note(printable(next(iter(entry.items))), len(attempts)))
-        entry.items.update({name: "" for attempt in earlier for name in attempt.items})
-        entry.attention += [line for attempt in earlier for line in attempt.attention]
-    return entry
-
-
-LAYOUT = Layout("a Gradescope export", _entries, own_files=(METADATA,))
+SYSTEM = System("gradescope", "Gradescope", "a Gradescope export", _entries, own_files=(METADATA,))

@@ -74,7 +74,7 @@ class Sheet:
 
 
 def read_sheet(path: Path, is_header: Callable[[list[str], list[str]], bool], wanted: str) -> Sheet:
-    """`is_header` sees a row's plain titles and the cells below; it also settles the delimiter."""
+    """`is_header` sees a row's cells and those below; it also settles the delimiter."""
     from bs4.dammit import UnicodeDammit
 
     if path.stat().st_size > MAX_MEGABYTES * 2**20:
@@ -91,7 +91,7 @@ def read_sheet(path: Path, is_header: Callable[[list[str], list[str]], bool], wa
         (len(row.cells), delimiter, lines, row, fault)
         for delimiter, lines, fault in readings
         for row in lines[:HEADER_WITHIN]
-        if is_header(list(map(plain, row.cells)), _first_filled(lines, row.number))
+        if is_header(row.cells, _first_filled(lines, row.number))
     ]
     if not headers:
         raise GraderError(f"{path} has no header row with {wanted}")
@@ -143,6 +143,11 @@ def to_text(value: Cell) -> str:
     if isinstance(value, str):
         return "'" + value if re.match(r"\s*[=+@-]", value) else value
     return "" if value is None else f"{round(value, 2):g}"
+
+
+def as_written(rows: Iterable[Sequence[str]], bom: bool) -> bytes:
+    """For a program to read: in UTF-8 with commas, and with no cell changed."""
+    return "".join(_line(row) + "\r\n" for row in rows).encode("utf-8-sig" if bom else "utf-8")
 
 
 def to_csv(rows: Iterable[Sequence[Cell]]) -> str:

@@ -1,0 +1,67 @@
+"""A report as the kind of file that somebody else has named it."""
+
+import io
+import json
+import re
+import tarfile
+
+from grader.zips import zipped
+
+_TARS = {".tar": "", ".tar.gz": "gz", ".tgz": "gz", ".tar.bz2": "bz2", ".tar.xz": "xz"}
+# The best first: an archive or a page holds the report as it is, and the rest only its text.
+SUFFIXES = (".html", ".htm", ".zip", *_TARS, ".ipynb", ".py", ".txt", ".md")
+_BLOCKS = ["p", "div", "li", "tr", "pre", "br", "dt", "dd", "figcaption", "blockquote"]
+_HEADINGS = ["h1", "h2", "h3", "h4", "summary"]
+
+
+def suffix_of(name: str) -> str:
+    """Empty if no report can be made to suit that name."""
+    return next((suffix for suffix in SUFFIXES if name.lower().endswith(suffix)), "")
+
+
+def wrapped(report: bytes, suffix: str) -> bytes:
+    if suffix in (".html", ".htm"):
+        return report
+    if suffix == ".zip":
+        return zipped({"report.html": report})
+    if suffix in _TARS:
+        return _tarred(report, _TARS[suffix])
+    text = _text_of(report)
+    if suffix == ".ipynb":
+        return _notebook(text)
+    if suffix == ".py":
+        # The first line settles the encoding, and comments alone run nothing.
+        lines = ["coding: utf-8", *text.splitlines()]
+        text = "\n".join(f"# {line}".rstrip() for line in lines)
+    return f"{text}\n".encode()
+
+
+def _tarred(report: bytes, compression: str) -> bytes:
+    buffer, member = io.BytesIO(), tarfile.TarInfo("report.html")
+    member.size = len(report)
+    with tarfile.open(None, f"w:{compression}", buffer) as archive:  # type: ignore[call-overload]
+        archive.addfile(member, io.BytesIO(report))
+    return buffer.getvalue()
+
+
+def _notebook(text: str) -> bytes:
+    """Jupyter strips the styles from a page in a notebook that it did not write itself."""
+    fence = "`" * (3 + max(map(len, re.findall("`+", text)), default=0))
+    cell = {"cell_type": "markdown", "metadata": {}, "source": f"{fence}text\n{text}\n{fence}"}
+    notebook = {"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": [cell]}
+    return json.dumps(notebook, indent=1).encode()
+
+
+def _text_of(report: bytes) -> str:
+    from bs4 import BeautifulSoup
+
+    page = BeautifulSoup(report.decode(), "html.parser")
+    for tag in page(["style", "script", "svg", "title"]):
+        tag.replace_with(" ")
+    for tag in page(["td", "th", "small"]):
+        tag.insert_before(" ")
+    for tag in page([*_BLOCKS, *_HEADINGS]):
+        tag.insert_before("\n\n" if tag.name in _HEADINGS else "\n")
+        tag.insert_after("\n")
+    lines = [line.rstrip() for line in page.get_text().replace("\0", "").splitlines()]
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
