@@ -158,6 +158,13 @@ def test_a_python_loop_is_not_fast(code):
     assert found.costly == [("layers.py", ALT_LINE)]
 
 
+def test_the_forward_pass_may_cache_what_it_made_of_any_input_that_it_is_given():
+    problem = fresh_problem(seen(forward="out = gamma * x_hat"), np.random.RandomState(1))
+    cached = seen(forward="gamma = gamma / std * std").value
+    found = judge_work(problem, wire.decode(wire.encode(cached)))
+    assert found.ok and found.counted
+
+
 def test_a_loop_in_the_forward_pass_is_free():
     found = ruling(forward="x_hat = np.array([row for row in x_hat])")
     assert found == ruling()
@@ -190,6 +197,12 @@ def test_a_key_that_does_not_hold_the_returned_values_still_works():
 
 def test_the_problem_holds_no_record_of_the_solution():
     assert b"steps" not in wire.encode(PROBLEM.value)
+
+
+def test_the_recorded_key_lets_a_forward_pass_work_on_gamma(check):
+    """If this fails, the key is out of date: run `grader build`."""
+    files = starting_with("batchnorm_forward", "gamma, beta = gamma * 1, beta * 1")
+    assert lost(check(files)) == {}
 
 
 def test_styles_keep_their_points_in_the_sandbox(grade):

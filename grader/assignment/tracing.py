@@ -129,6 +129,7 @@ def _trace(prepare: Function, run: Function, inputs: Sequence[Array]) -> tuple[R
 
     steps     [number, name, arguments, keywords, [file, line]]; the inputs have the first numbers
     start     the number of the first step that counts
+    late      the inputs that `prepare` did no work on, not even work that feeds no output
     outputs   which of the steps' results it returned; absent if it could not be recorded
     returned  the values that it returned
     loop      where Python repeats a numpy call that feeds an output
@@ -138,7 +139,9 @@ def _trace(prepare: Function, run: Function, inputs: Sequence[Array]) -> tuple[R
     start = len(inputs) + len(recorder.steps)
     recorder.room = MAX_CALLS
     recorder.taken_out.clear()
-    record: Record = {"start": start, "steps": []}
+    read = {value._number for step in recorder.steps for value in step.reads}
+    untouched = [number for number in range(len(inputs)) if number not in read]
+    record: Record = {"start": start, "steps": [], "late": untouched}
     try:
         with _listening(recorder) as entered:
             returned = run(*arguments)

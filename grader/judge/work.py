@@ -27,14 +27,11 @@ class WorkRuling(NamedTuple):
 def fresh_problem(seen: Seen, rng: np.random.RandomState) -> Seen:
     """Swap the reference's record of work, which spells out the solution, for a fresh problem."""
     inputs = [array * rng.uniform(0.7, 1.3, array.shape) for array in seen.value["inputs"]]
-    record, late = seen.value["traces"][0], []
+    record = seen.value["traces"][0]
     outputs = replay(record, inputs).outputs
     if outputs is None:
         raise GraderError("its work cannot be counted: use whole-array numpy calls, with no loop")
-    for index in range(len(inputs)):
-        with suppress(FalseRecord):
-            replay(record, inputs, [index])
-            late.append(index)  # the reference needs it only in the counted part
+    late = record["late"]  # the reference needs these only in the counted part
     problem = {"inputs": inputs, "late": late, "outputs": outputs, "returned": record["returned"]}
     return seen._replace(value=problem)
 
