@@ -7,7 +7,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from grader.assignment.observe import curves, gradients, premise, shapes, slopes, state, within
+    from grader.assignment.observe import (
+        curves,
+        gradients,
+        premise,
+        returned,
+        shapes,
+        slopes,
+        state,
+        unchanged,
+        within,
+    )
     from grader.assignment.parts import Check, Part
     from grader.assignment.tracing import work
     from grader.errors import GraderError
@@ -21,9 +31,11 @@ __all__ = [
     "curves",
     "gradients",
     "premise",
+    "returned",
     "shapes",
     "slopes",
     "state",
+    "unchanged",
     "within",
     "work",
 ]

@@ -1,25 +1,24 @@
-"""The one way through: a submission runs in the sandbox, and the judge makes its result."""
+"""The one way through: observe, mend, price, explain."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import replace
+from copy import deepcopy
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from grader.assignment.parts import Check, Part
+from grader.assignment.parts import Part
 from grader.assignment.public import Assignment
 from grader.errors import GraderError
-from grader.judge.assemble import fill, list_functions
-from grader.judge.compare import Compared, compare
-from grader.judge.key import Key, LiveKey, RecordedKey
-from grader.judge.marking import PartJudge
-from grader.judge.verdict import Verdict
+from grader.explain.assemble import add_notes, fill
+from grader.judge.findings import Findings
+from grader.judge.pricing import price
+from grader.mend.key import Key, LiveKey, RecordedKey
+from grader.mend.observer import Observer
 from grader.model.result import Confinement, Result, ungraded
 from grader.model.submission import Submission
 from grader.sandbox.process import Launcher, launcher
-from grader.sandbox.session import Session
 
 if TYPE_CHECKING:
     from grader.assignment.reference import Reference
@@ -67,6 +66,7 @@ class Pipeline:
             pipeline = cls(LiveKey(assignment, reference, seed), started, confinement, hidden)
             if confinement != "none":
                 selftest.prove(started, assignment, hidden)
+            pipeline._require_full_marks(reference)
             on_error.pop_all()
         return pipeline
 
@@ -79,26 +79,58 @@ class Pipeline:
     def close(self) -> None:
         self._launcher.close()
 
-    def grade(self, submission: Submission, parts: Collection[str] | None = None) -> Result:
-        """Grade the named parts, or all of them."""
-        result = ungraded(
-            submission, self.assignment.manifest, self._confinement, submission.problem
-        )
+    def grade(
+        self,
+        submission: Submission,
+        parts: Collection[str] | None = None,
+        before_searching: Callable[[Result], None] | None = None,
+    ) -> Result:
+        """Grade the named parts, or all of them.
+
+        If a check fails, `before_searching` is shown what the checks alone would give.
+        """
+        manifest = self.assignment.manifest
+        result = ungraded(submission, manifest, self._confinement, submission.problem)
         if submission.problem:
             return result
         folder = submission.folder and submission.folder.resolve()
         if folder and any(path.is_relative_to(folder) for path in self._hidden):
-            submission = replace(submission, folder=None)
-        result["listings"] = list_functions(submission, self.assignment)
-        sources = {name: listing["text"] for name, listing in result["listings"].items()}
-        verdicts: dict[str, Verdict] = {}
-        session = Session(self._launcher, self.assignment, submission, self.key.seeds)
-        with closing(session), np.errstate(all="ignore"):
-            for part in self._with_prerequisites(parts):
-                checks = self._observe(part, session, verdicts)
-                verdicts[part.name] = PartJudge(part, checks, verdicts, self.key, sources).decide()
-            wanted = [verdict for name, verdict in verdicts.items() if not parts or name in parts]
-            return fill(result, wanted, submission, session.notes, self.key)
+            folder = None
+        sources = self.assignment.starter | {f: s.text for f, s in submission.sources.items()}
+        to_run = self._with_prerequisites(parts)
+        wanted = [part for part in to_run if not parts or part.name in parts]
+
+        def write(into: Result, findings: Findings) -> Result:
+            fill(into, wanted, findings, price(findings, to_run, manifest), submission, self.key)
+            return into
+
+        observer = Observer(self._launcher, self.key, folder)
+        with closing(observer), np.errstate(all="ignore"):
+            seen = observer.observe(sources, to_run)
+            findings = Findings(seen, seen, sources, self.key.telling)
+            if not all(compared.ok for compared in seen.values()):
+                from grader.mend.mending import mend
+
+                if before_searching:
+                    before_searching(write(deepcopy(result), findings))
+                findings = mend(observer, sources, to_run, seen)
+            write(result, findings)
+        add_notes(result, submission, observer.history, self.key)
+        return result
+
+    def _require_full_marks(self, reference: "Reference") -> None:
+        """Whatever the solution loses here, every student would lose too."""
+        sources = self.assignment.starter | reference.solution
+        observer = Observer(self._launcher, self.key, None)
+        with closing(observer), np.errstate(all="ignore"):
+            seen = observer.observe(sources, self.assignment.parts.values())
+        if failed := [compared for compared in seen.values() if not compared.ok]:
+            first = failed[0]
+            cause = first.outcome.message or f"`{first.wrong[0].name}` is not as expected."
+            raise GraderError(
+                f"the reference itself fails {len(failed)} checks in the sandbox here, so nobody "
+                f"is graded. The first is {first.check.id}: {cause}"
+            )
 
     def _with_prerequisites(self, names: Collection[str] | None) -> list[Part]:
         parts = self.assignment.parts
@@ -109,52 +141,3 @@ class Pipeline:
             if part.name in wanted:
                 wanted.update(other.name for other in part.prerequisites)
         return [part for part in parts.values() if part.name in wanted]
-
-    def _observe(self, part: Part, session: Session, earlier: dict[str, Verdict]) -> list[Compared]:
-        """Run a part's checks, and those that fail once more over right versions of its `over`."""
-        # What has hung or died once is not called again, so that a loop costs the batch little.
-        stalled = [
-            name
-            for verdict in earlier.values()
-            if verdict.stalled
-            for name in verdict.part.functions
-            if name not in part.functions or verdict.part in part.needs
-        ]
-
-        def run(checks: Sequence[Check], stand_ins: bool) -> list[Compared]:
-            reference = self.key.solution if stand_ins else None
-            pairs = zip(checks, session.run(checks, stalled, stand_ins, reference), strict=True)
-            return [compare(check, seen, self.key.expected[check.id]) for check, seen in pairs]
-
-        own = {compared.check: compared for compared in run(part.checks, stand_ins=False)}
-        failed = [check for check, compared in own.items() if not compared.ok]
-        if part.over and failed and _may_be_spared(own[failed[0]]):
-            for retried in run(failed, stand_ins=True):
-                first = own[retried.check]
-                if not retried.outcome.failure or _stopped_beneath(first):
-                    own[retried.check] = _with_slopes(retried, first)
-        return list(own.values())
-
-
-def _with_slopes(retried: Compared, first: Compared) -> Compared:
-    """Numeric gradients are not taken again over served functions."""
-    taken = {value.name: value for value in first.having("slopes")}
-    values = [taken.get(v.name, v) if v.observed is None else v for v in retried.values]
-    return replace(retried, values=values)
-
-
-def _stopped_beneath(compared: Compared) -> bool:
-    """Whether it stopped in, or for want of, something that the part only calls."""
-    outcome, part = compared.outcome, compared.check.part
-    names = {*part.graded_beneath, *part.named_beneath}
-    inside = any(frame.function in names for frame in outcome.trace)
-    return inside or outcome.failure == "blocked" or "NoneType" in outcome.message
-
-
-def _may_be_spared(compared: Compared) -> bool:
-    if compared.outcome.failure == "timeout":
-        return _stopped_beneath(compared)
-    if compared.outcome.failure == "unimplemented":  # only a part of its own is charged elsewhere
-        graded = compared.check.part.graded_beneath
-        return any(frame.function in graded for frame in compared.outcome.trace)
-    return True

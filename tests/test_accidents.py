@@ -6,7 +6,7 @@ import types
 import pytest
 from support import ASSIGNMENT, LAYERS, NET, lost, solution, starting_with, submission
 
-from grader.judge.key import RecordedKey
+from grader.mend.key import RecordedKey
 from grader.pipeline import Pipeline
 from grader.sandbox.spawned import Spawner
 

@@ -4,6 +4,7 @@ import contextlib
 import json
 
 import numpy as np
+from grader.judge.evidence import readings
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
@@ -12,9 +13,8 @@ from support import ASSIGNMENT, LAYERS, solution
 from grader.assignment.regions import definitions
 from grader.judge import exhibits
 from grader.judge.compare import compare
-from grader.judge.evidence import readings
 from grader.judge.fingerprint import fingerprint
-from grader.judge.key import RecordedKey
+from grader.mend.key import RecordedKey
 from grader.model import wire
 from grader.model.outcome import Outcome
 from grader.sandbox.loader import Code, Loader

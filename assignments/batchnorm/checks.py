@@ -6,10 +6,22 @@ import zlib
 
 import numpy as np
 
-from grader import Part, curves, gradients, premise, shapes, slopes, state, within, work
+from grader import (
+    Part,
+    curves,
+    gradients,
+    premise,
+    returned,
+    shapes,
+    slopes,
+    state,
+    unchanged,
+    within,
+    work,
+)
 
-LARGE_EPS = 0.3
 RUNNING = ("running_mean", "running_var")
+HUGE = 1e15  # so large that adding a numeric gradient's step changes nothing
 
 
 def signed(rng, low, high, shape):
@@ -17,7 +29,18 @@ def signed(rng, low, high, shape):
     return draws + np.copysign(low, draws)
 
 
-def batch(rng, axis=0, N=8, D=5):
+def large_eps_from(rng):
+    return rng.uniform(0.25, 0.6)
+
+
+def sizes(rng, form="tall"):
+    """N and D: more examples than features, fewer, or as many."""
+    small = rng.randint(4, 8)
+    large = small + rng.randint(2, 6)
+    return {"tall": (large, small), "wide": (small, large), "square": (small + 1,) * 2}[form]
+
+
+def batch(rng, axis, N, D):
     """Inputs that are far from standardised along `axis`, with gamma and beta far from 1 and 0."""
     each = (1, D) if axis == 0 else (N, 1)
     x = rng.randn(N, D) * rng.uniform(1, 2.5, each) + signed(rng, 3, 6, each)
@@ -25,17 +48,31 @@ def batch(rng, axis=0, N=8, D=5):
 
 
 def upstream(rng, inputs, axis):
-    """A gradient from above that leans on the inputs, so that every path to dx matters."""
+    """A gradient from above that goes with the inputs, so that every path to dx matters."""
     x = inputs["x"]
-    lean = x - x.mean(axis, keepdims=True) + 2
-    return (rng.randn(*x.shape) + lean) * np.sign(inputs["gamma"])
+    trend = x - x.mean(axis, keepdims=True) + 2
+    return (rng.randn(*x.shape) + trend) * np.sign(inputs["gamma"])
+
+
+def run_forward(forward, inputs, param):
+    return returned(forward(*(array.copy() for array in inputs.values()), param), "out", "cache")
 
 
 def output(forward, inputs, param):
-    out, _ = forward(*(array.copy() for array in inputs.values()), param)
+    out, _ = run_forward(forward, inputs, param)
     if out is None:
-        raise NotImplementedError(f"`out` is still None in {param.get('mode', 'the')} mode.")
+        mode = f" in {param['mode']} mode" if "mode" in param else ""
+        raise NotImplementedError(f"The function returns None for `out`{mode}.")
     return np.array(out)
+
+
+def is_estimate(gradient_at):
+    """Whether a gradient vanishes where a small step does: the mark of finite differences."""
+    try:
+        estimated = not np.any(gradient_at(HUGE)) and np.any(gradient_at(1))
+    except Exception:  # the other checks report it
+        estimated = False
+    return {"the gradient is": "estimated from small steps" if estimated else "worked out"}
 
 
 def add_forward_checks(part, axis, param, same_habit=None):
@@ -44,10 +81,10 @@ def add_forward_checks(part, axis, param, same_habit=None):
     def forward(code):
         return getattr(code, part.name)
 
-    @part.check(5)
+    @part.check(4)
     def values(code, rng):
         """The output is standardised, scaled and shifted."""
-        return {"out": output(forward(code), batch(rng, axis), dict(param))}
+        return {"out": output(forward(code), batch(rng, axis, *sizes(rng)), dict(param))}
 
     @part.check(1, builds_on=values)
     def square_batch(code, rng):
@@ -55,20 +92,26 @@ def add_forward_checks(part, axis, param, same_habit=None):
 
         It is right for other shapes, so some vector is broadcast along the wrong axis here.
         """
-        return {"out": output(forward(code), batch(rng, axis, 6, 6), dict(param))}
+        return {"out": output(forward(code), batch(rng, axis, *sizes(rng, "square")), dict(param))}
 
     @part.check(2, builds_on=values)
     def large_eps(code, rng):
-        """It is right with a large eps.
+        """It is right where eps matters: with a large one, and with the default on tiny inputs.
 
-        It is right only at the default eps, which is too small to matter. See how eps enters.
+        It is right only where eps is too small to matter. See how eps enters, and its default.
         """
-        return {"out": output(forward(code), batch(rng, axis), {**param, "eps": LARGE_EPS})}
+        inputs = batch(rng, axis, *sizes(rng, "wide"))
+        return {
+            "out": output(forward(code), inputs, {**param, "eps": large_eps_from(rng)}),
+            "out, tiny inputs": output(
+                forward(code), {**inputs, "x": inputs["x"] / 300}, dict(param)
+            ),
+        }
 
     @part.check(1, builds_on=values)
     def large_offset(code, rng):
         """Adding a large constant to x changes nothing."""
-        inputs = batch(rng, axis)
+        inputs = batch(rng, axis, *sizes(rng))
         plain, near, far = (
             output(forward(code), {**inputs, "x": inputs["x"] + offset}, dict(param))
             for offset in (0, 3e4, 1e9)
@@ -83,12 +126,28 @@ def add_forward_checks(part, axis, param, same_habit=None):
     @part.check(1, "shape", builds_on=same_habit)
     def shape(code, rng):
         """The results have the stated shapes, and float32 stays float32."""
-        single = {name: array.astype(np.float32) for name, array in batch(rng, axis).items()}
+        inputs = batch(rng, axis, *sizes(rng))
+        single = {name: array.astype(np.float32) for name, array in inputs.items()}
         seen = shapes(out=output(forward(code), single, dict(param)))
         if param:
-            output(forward(code), batch(rng, axis), stored := dict(param))
+            output(forward(code), inputs, stored := dict(param))
             seen |= shapes(**state(stored, *RUNNING))
         return seen
+
+    @part.check(1, "state")
+    def arguments(code, rng):
+        """It leaves x, gamma, beta and the settings as they were."""
+        inputs, settings = batch(rng, axis, *sizes(rng)), {"eps": large_eps_from(rng)}
+        settings |= {"momentum": rng.uniform(0.55, 0.75)} if param else {}
+        given = settings | param
+
+        def call():
+            forward(code)(*inputs.values(), given)
+            if param:
+                forward(code)(*inputs.values(), given | {"mode": "test"})
+            settings.update({key: given.get(key) for key in settings})
+
+        return unchanged(call, **inputs, settings=settings)
 
     return shape
 
@@ -96,15 +155,40 @@ def add_forward_checks(part, axis, param, same_habit=None):
 def backward_part(name, title, forward, axis, param, points):
     part = Part(name, title, [name], needs=[forward])
 
-    def observe(code, rng, of=None, N=8, D=5, x=None, **options):
-        def run_forward(*arrays):
+    def cache_of(code, inputs):
+        return run_forward(getattr(code, forward.name), inputs, dict(param))[1]
+
+    def backward(code, dout, cache):
+        return returned(getattr(code, name)(dout, cache), "dx", "dgamma", "dbeta")
+
+    def observe(code, rng, of=None, form="tall", between=None, **options):
+        def forward_pass(*arrays):
             return getattr(code, forward.name)(*arrays, {**param, **options})
 
-        inputs = batch(rng, axis, N, D) | ({} if x is None else {"x": x})
-        dout = upstream(rng, inputs, axis)
-        return gradients(run_forward, getattr(code, name), inputs, dout, rng, of)
+        def backward_pass(dout, cache):
+            if between:
+                between()
+            return backward(code, dout, cache)
 
-    @part.check(points["dx"], "gradient")
+        inputs = batch(rng, axis, *sizes(rng, form))
+        return gradients(forward_pass, backward_pass, inputs, upstream(rng, inputs, axis), rng, of)
+
+    @part.check(0, "gradient")
+    def worked_out(code, rng):
+        """dx is worked out, not estimated from small steps."""
+        inputs = batch(rng, axis, 4, 3)
+        dout = upstream(rng, inputs, axis)
+
+        def dx_at(scale):
+            return backward(
+                code, dout.copy(), cache_of(code, {**inputs, "x": scale * inputs["x"]})
+            )[0]
+
+        return is_estimate(dx_at)
+
+    check = functools.partial(part.check, after=worked_out)
+
+    @check(points["dx"], "gradient")
     def dx(code, rng):
         """dx is the gradient with respect to x.
 
@@ -113,43 +197,59 @@ def backward_part(name, title, forward, axis, param, points):
         """
         return observe(code, rng, ["x"])
 
-    @part.check(points["parameters"], "gradient")
+    @check(points["parameters"], "gradient")
     def dgamma_dbeta(code, rng):
         """dgamma and dbeta are the gradients with respect to gamma and beta."""
         return observe(code, rng, ["gamma", "beta"])
 
-    @part.check(1, "gradient", builds_on=dx)
+    @check(1, "gradient", builds_on=dx)
     def square_batch(code, rng):
         """dx is right when N equals D.
 
         It is right for other shapes, so some vector is broadcast along the wrong axis here.
         """
-        return observe(code, rng, ["x"], 6, 6)
+        return observe(code, rng, ["x"], "square")
 
-    @part.check(2, "gradient", builds_on=dx)
+    @check(points["eps"], "gradient", builds_on=dx)
     def large_eps(code, rng):
         """The gradients are right after a forward pass with a large eps.
 
         They are right only at the default eps. See which eps the backward pass uses, and where.
         """
-        return observe(code, rng, eps=LARGE_EPS)
+        return observe(code, rng, form="wide", eps=large_eps_from(rng))
 
-    @part.check(1, "gradient", builds_on=dx)
-    def standard_inputs(code, rng):
-        """The gradients are right for inputs that are standardised already."""
-        # Most slips in a forward pass vanish here, so that this shows the backward pass alone.
-        values = rng.randn(6)
-        values = (values - values.mean()) / values.std()
-        x = values[np.add.outer(rng.permutation(6), range(6)) % 6]
-        return observe(code, rng, N=6, D=6, x=x)
+    @check(1, "gradient", builds_on=dx)
+    def two_batches(code, rng):
+        """dx is right when another batch has gone forward in the meantime.
 
-    @part.check(1, "shape")
+        It is right straight after its own forward pass. All that it needs must be in the cache.
+        """
+        other = batch(rng, axis, *sizes(rng, "wide"))
+        return observe(code, rng, ["x"], between=lambda: cache_of(code, other))
+
+    @check(1, "shape")
     def shape(code, rng):
         """dx has the shape of x; dgamma and dbeta have shape (D,)."""
-        inputs = batch(rng, axis)
-        _, cache = getattr(code, forward.name)(*inputs.values(), dict(param))
-        grads = getattr(code, name)(rng.randn(*inputs["x"].shape), cache)
-        return shapes(**dict(zip(("dx", "dgamma", "dbeta"), grads, strict=False)))
+        inputs = batch(rng, axis, *sizes(rng))
+        dx, dgamma, dbeta = backward(code, rng.randn(*inputs["x"].shape), cache_of(code, inputs))
+        return shapes(dx=dx, dgamma=dgamma, dbeta=dbeta)
+
+    @check(1, "state")
+    def arguments(code, rng):
+        """It leaves dout and the cache as they were, so that it can be called again."""
+        inputs = batch(rng, axis, *sizes(rng))
+        dout, cache = upstream(rng, inputs, axis), cache_of(code, inputs)
+        results = []
+
+        def call():
+            results[:] = [
+                np.array(grad) for grad in backward(code, dout, cache) if grad is not None
+            ]
+
+        seen = unchanged(call, dout=dout, cache=cache)
+        if "changed" not in seen.values():
+            return seen | unchanged(call, result_of_a_second_call=results)
+        return seen | {"result of a second call": "not tried"}
 
     return part
 
@@ -160,8 +260,9 @@ bn_shape = add_forward_checks(bn_forward, 0, TRAIN)
 
 
 def after_training(code, rng, param):
-    for _ in range(3):
-        output(code.batchnorm_forward, batch(rng), param)
+    N, D = sizes(rng)
+    for step in range(3):
+        output(code.batchnorm_forward, batch(rng, 0, N + step, D), param)
     return state(param, *RUNNING)
 
 
@@ -177,13 +278,15 @@ def other_momentum(code, rng):
 
     They are right only at the default momentum and eps. See how those two enter the update.
     """
-    return after_training(code, rng, {**TRAIN, "momentum": 0.6, "eps": LARGE_EPS})
+    settings = {"momentum": rng.uniform(0.55, 0.75), "eps": large_eps_from(rng)}
+    return after_training(code, rng, TRAIN | settings)
 
 
 def in_test_mode(code, rng, **options):
-    inputs = batch(rng)
-    param = {"mode": "test", **options, "running_var": rng.uniform(2, 6, 5)}
-    param["running_mean"] = inputs["x"][0] + signed(rng, 0.5, 1, 5)
+    N, D = sizes(rng)
+    inputs = batch(rng, 0, N, D)
+    param = {"mode": "test", **options, "running_var": rng.uniform(2, 6, D)}
+    param["running_mean"] = inputs["x"][0] + signed(rng, 0.5, 1, D)
     return {"out": output(code.batchnorm_forward, inputs, param), **state(param, *RUNNING)}
 
 
@@ -199,11 +302,11 @@ def test_mode_large_eps(code, rng):
 
     It is right only at the default eps, which is too small to matter. See how eps enters.
     """
-    return {"out": in_test_mode(code, rng, eps=LARGE_EPS)["out"]}
+    return {"out": in_test_mode(code, rng, eps=large_eps_from(rng))["out"]}
 
 
-SHORT = {"dx": 3, "parameters": 2}
-LONG = {"dx": 6, "parameters": 4}
+SHORT = {"dx": 3, "parameters": 2, "eps": 1}
+LONG = {"dx": 5, "parameters": 4, "eps": 2}
 bn_backward = backward_part(
     "batchnorm_backward", "Batch norm, backward", bn_forward, 0, TRAIN, LONG
 )
@@ -230,7 +333,7 @@ def less_work(code, rng):
     return work(
         prepare,
         code.batchnorm_backward_alt,
-        arrays(40, 24),
+        arrays(rng.randint(38, 44), rng.randint(20, 26)),
         under=16,
         baseline=staged,
         cancelling=(0.5, 2),
@@ -245,25 +348,42 @@ ln_backward = backward_part("layernorm_backward", "Layer norm, backward", ln_for
 
 # The net.
 
-INPUTS, HIDDEN, CLASSES, BATCH, POOL = 6, [9, 8, 7], 4, 10, 400
+POOL = 500
 GIVEN = [
     *("affine_forward", "affine_backward", "relu_forward", "relu_backward"),
     *("dropout_forward", "dropout_backward", "softmax_loss"),
 ]
 
 
-def new_net(code, hidden=HIDDEN, keep=1, norm=None, inputs=INPUTS, classes=CLASSES, **options):
+def widths(rng, depth):
+    """Of the inputs, the hidden layers and the classes. Neighbours differ."""
+    inputs, *hidden = (5 + rng.permutation(6)).tolist() * 2
+    return [inputs, *hidden[:depth], rng.randint(3, 5)]
+
+
+def new_net(code, dims, keep=1, norm=None, **options):
     Net = code.FullyConnectedNet
-    if "use_batchnorm" in getattr(getattr(Net.__init__, "__code__", None), "co_varnames", ())[:8]:
-        raise TypeError(
-            "this net is from a starter of 2016 or 2017: it takes `use_batchnorm`, "
-            "where this assignment passes `normalization`"
-        )
     options = {"dtype": np.float64, **options}
-    net = Net(list(hidden), inputs, classes, keep, normalization=norm, **options)
+    try:
+        net = Net(dims[1:-1], dims[0], dims[-1], keep, normalization=norm, **options)
+    except TypeError:
+        if is_of_2017(code):
+            raise TypeError(
+                "This net is from a starter of 2016 or 2017: it takes `use_batchnorm`, "
+                "where this assignment passes `normalization`."
+            ) from None
+        raise
     if not net.params:
         raise NotImplementedError("`params` is still empty.")
     return net
+
+
+def is_of_2017(code):
+    """Those starters have no layer norm, and a switch for batch norm."""
+    try:
+        return not code.layernorm_forward
+    except NotImplementedError:
+        return "use_batchnorm" in code.FullyConnectedNet.__init__.__code__.co_varnames
 
 
 def by_layer(net):
@@ -280,9 +400,9 @@ def in_order(names):
     return {"{1}{0}".format(*layers[name]): name for name in order}
 
 
-def planted(code, pool, **options):
+def planted(code, pool, dims, **options):
     """A net whose parameters come from the pool by their names, not from how it drew them."""
-    net = new_net(code, **options)
+    net = new_net(code, dims, **options)
     for name, own in by_layer(net).items():
         drawn, start = np.asarray(net.params[own]), zlib.crc32(name.encode()) % (POOL // 2)
         values = pool[start : start + drawn.size].reshape(drawn.shape)
@@ -290,9 +410,10 @@ def planted(code, pool, **options):
     return net
 
 
-def problem(rng):
+def problem(rng, dims):
     """A pool of values for the parameters, then inputs and labels."""
-    return 0.5 * rng.randn(POOL), rng.randn(BATCH, INPUTS), rng.randint(CLASSES, size=BATCH)
+    N = rng.randint(11, 15)
+    return 0.5 * rng.randn(POOL), rng.randn(N, dims[0]), rng.randint(dims[-1], size=N)
 
 
 def scores_of(net, X):
@@ -303,15 +424,16 @@ def scores_of(net, X):
 
 
 def loss_of(net, X, y):
-    loss, grads = net.loss(X.copy(), y.copy())
+    loss, grads = returned(net.loss(X.copy(), y.copy()), "loss", "grads")
     if not grads:
         raise NotImplementedError("`grads` is still empty.")
     return loss, {f"d{name}": grads.get(own) for name, own in by_layer(net).items()}
 
 
-def net_gradients(code, rng, numeric=True, **options):
-    pool, X, y = problem(rng)
-    net = planted(code, pool, **options)
+def net_gradients(code, rng, depth, numeric=True, **options):
+    dims = widths(rng, depth)
+    pool, X, y = problem(rng, dims)
+    net = planted(code, pool, dims, **options)
     loss, grads = loss_of(net, X, y)
     names = [own for name, own in by_layer(net).items() if grads[f"d{name}"] is not None]
 
@@ -328,18 +450,20 @@ def net_gradients(code, rng, numeric=True, **options):
 
 
 def l2_effect(code, rng, **options):
-    pool, X, y = problem(rng)
+    dims = widths(rng, 2)
+    pool, X, y = problem(rng, dims)
     (plain, before), (loss, after) = (
-        loss_of(planted(code, pool, hidden=HIDDEN[:2], reg=reg, **options), X, y)
-        for reg in (0, 0.7)
+        loss_of(planted(code, pool, dims, reg=reg, **options), X, y)
+        for reg in (0, rng.uniform(0.6, 0.9))
     )
     added = {f"{n} from L2": after[n] - before[n] for n in after if after[n] is not None}
     return {"penalty": loss - plain, **added}
 
 
 def net_shapes(code, rng, kinds, **options):
-    _, X, y = problem(rng)
-    net = new_net(code, HIDDEN[:1], dtype=np.float32, **options)
+    dims = widths(rng, 1)
+    _, X, y = problem(rng, dims)
+    net = new_net(code, dims, dtype=np.float32, **options)
     mine = {name: own for name, own in by_layer(net).items() if name.rstrip("0123456789") in kinds}
     seen = shapes(**{name: net.params[own] for name, own in mine.items()})
     grads = loss_of(net, X, y)[1]
@@ -347,38 +471,57 @@ def net_shapes(code, rng, kinds, **options):
 
 
 def add_training_checks(part, points, **options):
-    @part.check(points["loss"], builds_on=part.checks[-1] if not options else None)
+    @part.check(points["loss"], builds_on=None if options else scores)
     def loss(code, rng):
         """The loss is the softmax loss of the scores in train mode."""
-        pool, X, y = problem(rng)
-        return {"loss": planted(code, pool, **options).loss(X, y)[0]}
+        dims = widths(rng, 3)
+        pool, X, y = problem(rng, dims)
+        net = planted(code, pool, dims, **options)
+        return {"loss": returned(net.loss(X, y), "loss", "grads")[0]}
 
-    @part.check(points["gradients"], "gradient")
+    @part.check(points["gradients"], "gradient", after=worked_out)
     def gradient(code, rng):
         """Every parameter gets its gradient.
 
         The gradients are listed from the last layer to the first, as they are computed.
         """
-        seen = net_gradients(code, rng, **options)
+        seen = net_gradients(code, rng, 3, **options)
         return {**seen, "loss": premise(seen["loss"])}
+
+    return gradient
 
 
 fc_plain = Part("fc_plain", "The net, plain", ["FullyConnectedNet"], over=GIVEN)
 
 
+@fc_plain.check(0, "gradient")
+def worked_out(code, rng):
+    """The gradients are worked out, not estimated from small steps."""
+    dims = widths(rng, 1)
+    pool, X, y = problem(rng, dims)
+
+    def first_gradient_at(scale):
+        net = planted(code, pool, dims)
+        net.params[by_layer(net)["W1"]] *= scale
+        return loss_of(net, X / scale, y)[1]["dW1"]
+
+    return is_estimate(first_gradient_at)
+
+
 @fc_plain.check(1)
 def initialisation(code, rng):
     """Weights are normal with deviation weight_scale, and biases are zero."""
-    inputs, *hidden, classes = rng.randint(36, 52, 4).tolist()
-    net = new_net(code, hidden, inputs=inputs, classes=classes, weight_scale=0.05)
+    scale = rng.uniform(0.03, 0.3)
+    net = new_net(code, (36 + rng.permutation(16)[:4]).tolist(), weight_scale=scale, reg=0.5)
     seen = {"parameters": " ".join(sorted(net.params))}
     for name, own in by_layer(net).items():
         value = np.asarray(net.params[own], float)
         if name.startswith("W"):
             deviation = value.std()
-            seen[f"{name} deviation"] = within(deviation, 0.044, 0.056)
+            far_out = np.count_nonzero(np.abs(value) > 2 * deviation) / value.size
+            seen[f"{name} deviation, over weight_scale"] = within(deviation / scale, 0.88, 1.12)
             seen[f"{name} mean, in deviations"] = within(value.mean() / deviation, -0.17, 0.17)
-            seen[f"{name} largest, in deviations"] = within(np.abs(value).max() / deviation, 2.3, 8)
+            seen[f"{name} share beyond two deviations"] = within(far_out, 0.015, 0.076)
         else:
             seen[f"{name} largest"] = within(np.abs(value).max(), 0, 0)
     return {**seen, "sizes": [np.size(net.params[own]) for own in by_layer(net).values()]}
@@ -386,19 +529,42 @@ def initialisation(code, rng):
 
 @fc_plain.check(1)
 def scores(code, rng):
-    """Without labels it returns the scores, at any depth."""
-    pool, X, _ = problem(rng)
-    nets = {depth: planted(code, pool, hidden=HIDDEN[:depth]) for depth in (1, 2, 3)}
-    return {f"scores of {depth + 1} layers": scores_of(net, X) for depth, net in nets.items()}
+    """Without labels it returns the scores."""
+    seen = {}
+    for depth in (1, 2, 3):
+        dims = widths(rng, depth)
+        pool, X, _ = problem(rng, dims)
+        seen[f"scores of {depth + 1} layers"] = scores_of(planted(code, pool, dims), X)
+    return seen
 
 
-add_training_checks(fc_plain, {"loss": 1, "gradients": 2})
+plain_gradient = add_training_checks(fc_plain, {"loss": 1, "gradients": 1.5})
 
 
-@fc_plain.check(2, "gradient")
+@fc_plain.check(0.5, "gradient", after=worked_out, builds_on=plain_gradient)
+def deep(code, rng):
+    """The loss and the gradients are right at any depth.
+
+    They are right for four layers. See what depends on how many there are.
+    """
+    return net_gradients(code, rng, rng.randint(5, 8), numeric=False)
+
+
+@fc_plain.check(1.5, "gradient", after=worked_out)
 def l2(code, rng):
     """The L2 penalty and its gradient cover every W and nothing else."""
     return l2_effect(code, rng)
+
+
+@fc_plain.check(0.5, "state")
+def arguments(code, rng):
+    """It leaves hidden_dims, X and y as they were, and `loss` leaves the parameters."""
+    dims = widths(rng, 2)
+    pool, X, y = problem(rng, dims)
+    hidden, net = dims[1:-1], planted(code, pool, dims, reg=rng.uniform(0.6, 0.9))
+    seen = unchanged(lambda: code.FullyConnectedNet(hidden, dims[0], dims[-1]), hidden_dims=hidden)
+    parameters = list(net.params.values())
+    return seen | unchanged(lambda: net.loss(X, y), X=X, y=y, parameters=parameters)
 
 
 @fc_plain.check(1, "shape")
@@ -413,13 +579,13 @@ def norm_part(name, title, norm, layers, points):
     @part.check(1)
     def parameters(code, rng):
         """Each hidden layer has a gamma of ones and a beta of zeros."""
-        params = new_net(code, rng.randint(3, 60, 3).tolist(), norm=norm).params
+        params = new_net(code, widths(rng, rng.randint(4, 7)), norm=norm).params
         own = sorted(name for name in params if name.startswith(("gamma", "beta")))
         return {"parameters": " ".join(own), **state(params, *own)}
 
-    add_training_checks(part, points, norm=norm)
+    gradient = add_training_checks(part, points, norm=norm)
 
-    @part.check(0.5, "gradient", builds_on=l2)
+    @part.check(0.5, "gradient", after=worked_out, builds_on=l2)
     def l2_with_norm(code, rng):
         """The L2 penalty leaves gamma and beta alone."""
         return l2_effect(code, rng, norm=norm)
@@ -432,24 +598,26 @@ def norm_part(name, title, norm, layers, points):
     @part.check(points["test"], "state" if norm == "batchnorm" else "value")
     def test_scores(code, rng):
         """After some training steps, test mode gives the right scores."""
-        pool, X, y = problem(rng)
-        net = planted(code, pool, hidden=[7, 7], norm=norm)
+        inputs, width, classes = widths(rng, 1)
+        dims = [inputs, width, width, classes]  # equal, so that shared running values would fit
+        pool, X, y = problem(rng, dims)
+        net = planted(code, pool, dims, norm=norm)
         for step in range(3):
             net.loss(X + step, y.copy())
-        return {"scores": scores_of(net, rng.randn(3, INPUTS))}
+        return {"scores": scores_of(net, rng.randn(3, inputs))}
 
-    return part
+    return part, gradient
 
 
 BATCHNORM, LAYERNORM = [bn_forward, bn_backward, bn_alt], [ln_forward, ln_backward]
-fc_batchnorm = norm_part(
+fc_batchnorm, bn_gradient = norm_part(
     "fc_batchnorm",
     "The net with batch norm",
     "batchnorm",
     BATCHNORM,
     {"loss": 2, "gradients": 3, "test": 2},
 )
-fc_layernorm = norm_part(
+fc_layernorm, ln_gradient = norm_part(
     "fc_layernorm",
     "The net with layer norm",
     "layernorm",
@@ -458,15 +626,16 @@ fc_layernorm = norm_part(
 )
 
 
-@fc_batchnorm.check(1, builds_on=fc_batchnorm.checks[2])
+@fc_batchnorm.check(1, after=worked_out, builds_on=bn_gradient)
 def learns(code, rng):
     """From small weights, eight steps of gradient descent lower the loss by a third."""
-    y = np.arange(16) % CLASSES
-    X = 2 * np.eye(CLASSES, INPUTS)[y] + 0.3 * rng.randn(len(y), INPUTS)
-    pool = problem(rng)[0]
+    dims = [rng.randint(5, 8), rng.randint(11, 14), rng.randint(11, 14), 4]
+    y = np.arange(16) % 4
+    X = 2 * np.eye(4, dims[0])[y] + 0.3 * rng.randn(len(y), dims[0])
+    pool = problem(rng, dims)[0]
 
     def train(norm):
-        net = planted(code, pool, hidden=[12, 12], norm=norm)
+        net = planted(code, pool, dims, norm=norm)
         names = by_layer(net)
         net.params.update({own: net.params[own] / 5 for n, own in names.items() if n[0] != "g"})
         losses = []
@@ -493,31 +662,35 @@ fc_dropout = Part(
     follows=[fc_plain],
     over=[*BATCHNORM, *LAYERNORM, *GIVEN],
 )
-DROPOUT = {"hidden": HIDDEN[:2], "keep": 0.7, "seed": 5}
 
 
-@fc_dropout.check(2, "gradient")
+def dropout(rng):
+    return {"keep": rng.uniform(0.6, 0.85), "seed": rng.randint(1, 1000)}
+
+
+@fc_dropout.check(2, "gradient", after=worked_out)
 def train_mode(code, rng):
     """In train mode, dropout follows each hidden ReLU, forward and backward."""
-    return net_gradients(code, rng, **DROPOUT)
+    return net_gradients(code, rng, 2, **dropout(rng))
 
 
 @fc_dropout.check(1)
 def off_in_test_mode(code, rng):
     """In test mode nothing is dropped."""
-    pool, X, y = problem(rng)
-    net = planted(code, pool, **DROPOUT)
+    dims = widths(rng, 2)
+    pool, X, y = problem(rng, dims)
+    net = planted(code, pool, dims, **dropout(rng))
     net.loss(X.copy(), y)
     return {"scores": scores_of(net, X)}
 
 
-@fc_dropout.check(1, "gradient", builds_on=fc_batchnorm.checks[2])
+@fc_dropout.check(1, "gradient", after=worked_out, builds_on=bn_gradient)
 def with_batchnorm(code, rng):
     """Dropout works together with batch norm."""
-    return net_gradients(code, rng, numeric=False, norm="batchnorm", **DROPOUT)
+    return net_gradients(code, rng, 2, numeric=False, norm="batchnorm", **dropout(rng))
 
 
-@fc_dropout.check(1, "gradient", builds_on=fc_layernorm.checks[2])
+@fc_dropout.check(1, "gradient", after=worked_out, builds_on=ln_gradient)
 def with_layernorm(code, rng):
     """Dropout works together with layer norm."""
-    return net_gradients(code, rng, numeric=False, norm="layernorm", **DROPOUT)
+    return net_gradients(code, rng, 2, numeric=False, norm="layernorm", **dropout(rng))

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from typing import Any
 
 from grader.errors import GraderError
-from grader.model.manifest import Limits, Manifest, Question
+from grader.model.manifest import Faults, Limits, Manifest, Question
 
 MANIFEST = "assignment.toml"
 NAME_PATTERN = r"[A-Za-z][\w-]*"
@@ -63,6 +63,11 @@ class Table:
             raise self.error(key, f"must be a number above zero, not {value!r}")
         return value
 
+    def share(self, key: str) -> float:
+        if (value := self.number(key)) > 1:
+            raise self.error(key, "must be at most 1")
+        return value
+
 
 def parse_manifest(text: str, file: str = MANIFEST) -> Manifest:
     top = Table.parse(text, file, list(Manifest.__annotations__))
@@ -82,6 +87,7 @@ def parse_manifest(text: str, file: str = MANIFEST) -> Manifest:
         imports=top.texts("imports", r"\w+", "package names", ["numpy"]),
         limits=Limits(**{key: limits.number(key) for key in limits.values}),
         questions=tuple(_question(questions, number) for number in questions.values),
+        faults=_faults(top.table("faults", Faults._fields, {})),
     )
     for key in ("files", "parts"):
         if not getattr(manifest, key):
@@ -89,6 +95,17 @@ def parse_manifest(text: str, file: str = MANIFEST) -> Manifest:
     if manifest.questions and not manifest.notebook:
         raise top.error("notebook", "is missing, and the questions are answered in it")
     return manifest
+
+
+def _faults(table: Table) -> Faults:
+    faults = Faults(**table.values)
+    if not isinstance(faults.lines, bool):
+        raise table.error("lines", f"must be true or false, not {faults.lines!r}")
+    if "pricing" in table.values:
+        table.text("pricing", "slips|checks", '"slips" or "checks"')
+    if "share" in table.values:
+        table.share("share")
+    return faults
 
 
 def _question(questions: Table, number: str) -> Question:

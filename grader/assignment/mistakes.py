@@ -6,7 +6,7 @@ from typing import NamedTuple
 from grader.assignment.manifest import Table
 from grader.model.result import Diagnosis
 
-SIGNS = ("crash", "unpacked-out-of-order", "extra-axis", "other-dtype")
+SIGNS = ("crash", "unpacked-out-of-order", "extra-axis", "other-dtype", "changed-argument")
 _KEYS = ("title", "saw", "why", "look", "share", "unwritten", "sign", "edits")
 
 
@@ -16,7 +16,7 @@ class Mistake(NamedTuple):
     id: str
     diagnosis: Diagnosis
     parts: list[str]
-    share: float  # the most of its part's points that it costs
+    share: float | None  # the most of its part's points that it costs; None: as any slip
     unwritten: bool  # it means that the part was not attempted
     sign: str  # one of SIGNS, if it has too many forms to be known by fingerprints
 
@@ -47,9 +47,6 @@ def parse_mistakes(
         homes = dict.fromkeys(part for key in edits.values for part in key.split())
         for part in homes.keys() - set(parts):
             raise edits.error(part, f"is not a part; use {', '.join(parts)}")
-        share = table.number("share") if "share" in table.values else 1
-        if share > 1:
-            raise table.error("share", "must be at most 1")
         has_sign = "sign" in table.values
         mistakes[name] = Mistake(
             name,
@@ -60,7 +57,7 @@ def parse_mistakes(
                 look=table.text("look"),
             ),
             list(homes),
-            share,
+            table.share("share") if "share" in table.values else None,
             table.get("unwritten", False) is True,
             table.text("sign", "|".join(SIGNS), " or ".join(SIGNS)) if has_sign else "",
         )

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Role = Literal["equal", "within", "premise", "slopes", "curve", "note", "work"]
 STEP = 1e-6
+UNCHANGED = "unchanged"
 
 
 class Seen(NamedTuple):
@@ -24,6 +25,44 @@ class Draws(np.random.RandomState):
     """The random source that a check is given."""
 
     numeric = True  # fingerprints have no use for numeric gradients, which take most of the time
+
+
+def returned(result: Any, *names: str) -> tuple[Any, ...]:
+    """What a function returned, if it is one value for each name."""
+    if result is None:
+        raise NotImplementedError("It returns None.")
+    count = len(result) if isinstance(result, tuple | list) else 1
+    if count != len(names):
+        wanted = ", ".join(f"`{name}`" for name in names)
+        raise ValueError(
+            f"It returned {count} of the {len(names)} values {wanted}."
+            if count < len(names)
+            else f"It returned {count} values, not just {wanted}."
+        )
+    return tuple(result)
+
+
+def unchanged(run: Callable[[], object], **things: Any) -> dict[str, str]:
+    """Call `run`, and say of each thing whether it is still as it was."""
+    before = {name: _contents(thing) for name, thing in things.items()}
+    run()
+    return {
+        name.replace("_", " "): UNCHANGED if _contents(thing) == before[name] else "changed"
+        for name, thing in things.items()
+    }
+
+
+def _contents(thing: Any, depth: int = 5) -> Any:
+    """Something to compare, made of all the numbers and texts in a thing."""
+    if isinstance(thing, np.ndarray):
+        return thing.shape, thing.tobytes()
+    if isinstance(thing, str | int | float):
+        return repr(thing)
+    if depth and isinstance(thing, Mapping):
+        return [(key, _contents(item, depth - 1)) for key, item in thing.items()]
+    if depth and isinstance(thing, tuple | list):
+        return [_contents(item, depth - 1) for item in thing]
+    return None if callable(thing) or not depth else _contents(getattr(thing, "__dict__", {}), 1)
 
 
 def within(value: Any, low: float, high: float) -> Seen:
@@ -93,16 +132,14 @@ def gradients(
     premise and the slopes of the student's own forward pass. `backward` returns a gradient
     for each input, or for just those.
     """
-    out, cache = forward(*map(copy, inputs.values()))
+    out, cache = returned(forward(*map(copy, inputs.values())), "out", "cache")
     seen: dict[str, Any] = {"forward output": premise(copy(out))}
-    returned, wanted = backward(copy(dout), cache), list(of or inputs)
-    if not isinstance(returned, tuple | list):
-        returned = [returned] * (len(wanted) if returned is None else 1)
-    names = list(inputs) if len(returned) == len(inputs) else wanted
-    if len(returned) != len(names):
-        expected = ", ".join(f"d{name}" for name in inputs)
-        raise ValueError(f"the backward pass returned {len(returned)} values, not {expected}")
-    grads = {name: copy(g) for name, g in zip(names, returned, strict=True) if name in wanted}
+    results, wanted = backward(copy(dout), cache), list(of or inputs)
+    if not isinstance(results, tuple | list):
+        results = [results] * (len(wanted) if results is None else 1)
+    names = wanted if len(results) == len(wanted) != len(inputs) else list(inputs)
+    results = returned(results, *(f"d{name}" for name in names))
+    grads = {name: copy(g) for name, g in zip(names, results, strict=True) if name in wanted}
     seen |= {f"d{name}": grad for name, grad in grads.items()}
 
     def weighted(*moved: Array) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 from grader.errors import GraderError
 from grader.model.result import KIND_WORDS, Kind
 
-_FILES = ("checks.py", "the staff's checks.py")
+CHECK_FILES = ("checks.py", "the staff's checks.py")
 # Given the code and a numpy RandomState, returns what it saw, by name.
 Observer = Callable[[Any, Any], Mapping[str, Any]]
 
@@ -24,6 +24,7 @@ class Check:
     points: float
     kind: Kind
     tolerance: float
+    absolute: float | None
     after: "Check | None"
     builds_on: "Check | None"
 
@@ -31,14 +32,24 @@ class Check:
     def id(self) -> str:
         return f"{self.part.name}.{self.name}"
 
+    @property
+    def share(self) -> float:
+        """Of its part's points."""
+        return self.points / sum(check.points for check in self.part.checks)
+
+    @property
+    def is_rule(self) -> bool:
+        """It has no points, and is there for other checks to come `after`."""
+        return not self.points
+
 
 @dataclass(eq=False)
 class Part:
     """A piece of the assignment that has points of its own in the manifest.
 
     functions: the functions or classes that the student writes for it.
-    needs:     parts that it cannot run without. Their mistakes are not charged again here.
-    follows:   other parts whose mistakes are not charged again here.
+    needs:     parts that it cannot run without.
+    follows:   parts that run the same code first. A fault that shows in both is charged there.
     over:      parts and other functions that it only calls. If it fails over the student's
                own, it is tried again over right ones: the starter's if they are given, else
                the reference's, such as those that students bring from an earlier assignment.
@@ -58,16 +69,19 @@ class Part:
         kind: Kind = "value",
         *,
         tolerance: float = 1e-4,
+        absolute: float | None = None,
         after: Check | None = None,
         builds_on: Check | None = None,
     ) -> Callable[[Observer], Check]:
         """Declare a check. Its docstring's first paragraph is its title, the rest a hint.
 
         points:    its weight; a part's checks share the manifest's points in proportion.
-        tolerance: relative to the size of the expected values.
+                   With 0 it is only a rule, for other checks to come `after`.
+        tolerance: relative to the size of each expected value.
+        absolute:  how far any value may be off besides. By default only true zeros get 1e-6.
         after:     it earns nothing until that check has passed.
-        builds_on: it repeats that check with a twist. A fault in both is charged once, and
-                   the hint is shown only if the twist is what fails.
+        builds_on: it is a special case of that check. Its hint is shown only if that one passes,
+                   and it is not charged for a fault that another part pays for.
         """
 
         def declare(observe: Observer) -> Check:
@@ -76,16 +90,17 @@ class Part:
             for broken, problem in (
                 (not title, "needs a docstring, which is its title"),
                 (kind not in KIND_WORDS, f"must be of a kind in {', '.join(KIND_WORDS)}"),
-                (not points > 0, "must have more than 0 points"),
+                (not points >= 0, "cannot have fewer than 0 points"),
                 (any(check.name == name for check in self.checks), "is declared twice"),
             ):
                 if broken:
                     raise GraderError(f"the check {self.name}.{name} {problem}")
             title, hint = " ".join(title.split()), " ".join(hint.split())
-            self.checks.append(
-                Check(self, observe, name, title, hint, points, kind, tolerance, after, builds_on)
-            )
-            return self.checks[-1]
+            limits, links = (tolerance, absolute), (after, builds_on)
+            check = Check(self, observe, name, title, hint, points, kind, *limits, *links)
+            self.checks.append(check)
+            self.checks.sort(key=lambda check: check.is_rule)  # rules are listed last
+            return check
 
         return declare
 
@@ -104,6 +119,11 @@ class Part:
         return [item for item in self.over if isinstance(item, str)]
 
     @property
+    def layers(self) -> list[str]:
+        """All that it only calls."""
+        return self.graded_beneath + self.named_beneath
+
+    @property
     def prerequisites(self) -> list["Part"]:
         """Every other part that its verdict depends on."""
         linked = [
@@ -117,7 +137,7 @@ class Part:
 
 def blame(error: Exception) -> str:
     """An error in an author's code, with the innermost line of their checks."""
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename in _FILES]
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename in CHECK_FILES]
     where = f"{frames[-1].filename}, line {frames[-1].lineno}: " if frames else ""
     return f"{where}{type(error).__name__}: {error}"
 
@@ -126,7 +146,7 @@ def load_parts(public: str, staff_only: str, names: list[str]) -> dict[str, Part
     """Run checks.py and return its parts, which must be the manifest's, in that order."""
     namespace: dict[str, Any] = {"__name__": "checks"}
     try:
-        for source, file in zip((public, staff_only), _FILES, strict=True):
+        for source, file in zip((public, staff_only), CHECK_FILES, strict=True):
             exec(compile(source, file, "exec"), namespace)
     except GraderError:
         raise
@@ -137,8 +157,8 @@ def load_parts(public: str, staff_only: str, names: list[str]) -> dict[str, Part
         has, lacks = ("checks.py", "`parts` in the manifest")[:: 1 if name in declared else -1]
         raise GraderError(f"the part {name} is in {has} but not in {lacks}")
     for position, name in enumerate(names):
-        if not declared[name].checks:
-            raise GraderError(f"the part {name} has no checks")
+        if not any(check.points for check in declared[name].checks):
+            raise GraderError(f"the part {name} has no checks with points")
         for earlier in declared[name].prerequisites:
             if earlier.name not in names[:position]:
                 raise GraderError(f"`parts` in the manifest must list {earlier.name} before {name}")

@@ -16,6 +16,7 @@ _SUSPECT = re.compile(
 )
 _ASSIGNMENT = re.compile(r"[\w.,\s\[\]]+?\s*=(?!=)")
 _DEFINITION = re.compile(r"^(?:def|class) +(\w+)", re.MULTILINE)
+_STRING_OR_COMMENT = re.compile(r"""(?s)("{3}|'{3}).*?\1|#[^\n]*""")
 _NEXT_STATEMENT = re.compile(r"\n(?=[A-Za-z_@])")
 
 
@@ -26,10 +27,19 @@ class Definition(NamedTuple):
 
 def definitions(source: str) -> dict[str, Definition]:
     """The top-level functions and classes. Of two with one name, the last wins."""
+    # Old code is often put away inside a string. A stray quote must not hide live code, though.
+    found = _definitions(source, source)
+    if len(found) < len(_DEFINITION.findall(source)):
+        live = _STRING_OR_COMMENT.sub(lambda match: re.sub(r"\n[dc]", "\n ", match[0]), source)
+        found |= _definitions(source, live)
+    return found
+
+
+def _definitions(source: str, searched: str) -> dict[str, Definition]:
     found = {}
     line, counted_to = 1, 0
-    for match in _DEFINITION.finditer(source):
-        following = _NEXT_STATEMENT.search(source, match.end())
+    for match in _DEFINITION.finditer(searched):
+        following = _NEXT_STATEMENT.search(searched, match.end())
         line += source.count("\n", counted_to, match.start())
         counted_to = match.start()
         lines = source[match.start() : following.start() if following else None].split("\n")

@@ -7,7 +7,7 @@ from grader.assignment.reference import Reference
 from grader.assignment.regions import strip_solution
 from grader.errors import GraderError
 from grader.files import write_atomically
-from grader.judge.key import PUBLIC_SEED, LiveKey
+from grader.mend.key import PUBLIC_SEED, LiveKey
 
 
 def starter_files(assignment: Assignment, reference: Reference) -> dict[str, str]:

@@ -11,7 +11,7 @@ from grader.authoring.build import starter_files
 from grader.errors import GraderError
 from grader.intake.answers import find_answers
 from grader.intake.cells import parse_cells
-from grader.judge.key import LiveKey, RecordedKey
+from grader.mend.key import LiveKey, RecordedKey
 from grader.model.result import Result
 from grader.model.submission import as_submission
 from grader.pipeline import Pipeline

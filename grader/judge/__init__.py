@@ -1,1 +1,1 @@
-"""Sets what was observed against what was expected, and names the mistake."""
+"""Compares observations, names faults and prices them. It runs no submitted code."""

@@ -10,13 +10,13 @@ import numpy as np
 
 from grader.assignment.observe import Array, Role, Seen
 from grader.assignment.parts import Check
-from grader.judge.work import judge_work
+from grader.judge.work import WorkRuling, judge_work
 from grader.model.outcome import Outcome, clean
 
-ABSOLUTE = 1e-6  # some true gradients are zero
-NEAR_COSINE = 0.9
-MIN_NUMBERS = 10
+ZERO = 1e-6  # how far a true zero may be off, unless its check says otherwise
 JUDGED: tuple[Role, ...] = ("equal", "within", "work")
+# Between these multiples of what is allowed, other inputs might give the other verdict.
+CLOSE_CALL = {"equal": (0.01, 30), "within": (0.6, 2)}
 
 
 class Expectation:
@@ -26,13 +26,16 @@ class Expectation:
 
     @cached_property
     def slack(self) -> Array:
-        """How far each element may be off."""
+        """How far each element may be off: by its own size, and by that of the smaller ones."""
         size = np.abs(np.nan_to_num(self.value, posinf=0, neginf=0))
-        return np.asarray(self.tolerance * (size + math.sqrt(np.mean(size**2))) + ABSOLUTE)
+        absolute = self.limits[0] if self.limits else ZERO
+        nonzero = np.sort(size[size > absolute], axis=None)
+        small = nonzero[(nonzero.size - 1) // 4] if nonzero.size else 0
+        return np.asarray(np.maximum(self.tolerance * (size + small) + absolute, 1e-300))
 
     @cached_property
-    def anchors(self) -> bool:
-        """Whether only a real solution could produce it."""
+    def needs_a_solution(self) -> bool:
+        """Whether only real work could produce it. Any code can hit a shape, a range or zeros."""
         numbers = self.role == "equal" and isinstance(self.value, np.ndarray)
         return self.role == "work" or (numbers and bool(self.value.any()))
 
@@ -42,10 +45,12 @@ class Comparison:
     name: str
     expected: Expectation
     observed: Any  # None, text, or an array: in the expected shape wherever that is possible
-    ok: bool
-    passes: list[float] = field(default_factory=list)  # of work: its own, then the baseline's
-    work_limit: float = 0
-    work_reading: str = ""
+    excess: float  # its error, as a multiple of what is allowed
+    work: WorkRuling | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.excess <= 1
 
     @property
     def aligned(self) -> bool:
@@ -60,29 +65,25 @@ class Comparison:
         same = (seen == wanted) | (np.isnan(seen) & np.isnan(wanted))
         return np.asarray(~(same | (np.abs(seen - wanted) <= self.expected.slack)))
 
-    @cached_property
-    def error(self) -> float:
-        return relative_error(self.observed, self.expected.value) if self.aligned else math.inf
-
     @property
-    def near(self) -> bool:
-        """Wrong at most by a slip: it is recognisably the quantity that was asked for."""
-        if self.ok or not math.isfinite(self.error):
-            return self.ok
-        wanted, seen = self.expected.value, self.observed
-        if wanted.size == 1:
-            return self.error < 0.3
-        lengths = np.linalg.norm(seen) * np.linalg.norm(wanted)
-        return bool(abs(np.vdot(seen, wanted)) > NEAR_COSINE * lengths)
+    def error(self) -> float:
+        """Relative to the expected value as a whole."""
+        if not self.aligned:
+            return math.inf
+        wanted = self.expected.value
+        error = float(np.linalg.norm(self.observed - wanted) / (np.linalg.norm(wanted) or ZERO))
+        return error if math.isfinite(error) else math.inf
 
 
-@dataclass
+@dataclass(eq=False)
 class Compared:
     """One check's outcome, value by value."""
 
     check: Check
     outcome: Outcome
     values: list[Comparison]
+    on_public_inputs: bool = False  # the secret ones left it a close call
+    over_stand_ins: bool = False  # it ran over right versions of what the part only calls
     wrong: list[Comparison] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -96,22 +97,29 @@ class Compared:
         return not self.outcome.failure and not self.wrong
 
     @property
-    def near(self) -> bool:
-        """Wrong at most by a slip, in enough numbers that it cannot be luck."""
-        return self.numbers >= MIN_NUMBERS and all(
-            v.near for v in self.wrong + self.having("premise")
-        )
+    def is_close_call(self) -> bool:
+        close = False
+        for value in self.having(*JUDGED):
+            low, high = CLOSE_CALL.get(value.expected.role, (1, 1))
+            if value.excess > high:
+                return False
+            close = close or value.excess > low
+        return close
 
     @property
-    def numbers(self) -> int:
-        """How many it gave, zeros aside, where only a solution could give the right ones."""
-        arrays = [v.observed for v in self.values if v.aligned and v.expected.anchors]
-        return int(sum(map(np.count_nonzero, arrays)))
+    def is_empty(self) -> bool:
+        """Whether the code gave nothing at all, as a stub does."""
+        if self.outcome.failure:
+            return self.outcome.failure == "unimplemented"
+        judged = self.having(*JUDGED)
+        return not self.ok and all(value.observed is None and not value.work for value in judged)
+
+    @property
+    def premise_holds(self) -> bool:
+        return all(value.ok for value in self.having("premise"))
 
 
-def relative_error(seen: Array, wanted: Array) -> float:
-    error = float(np.linalg.norm(seen - wanted) / (np.linalg.norm(wanted) + ABSOLUTE))
-    return error if math.isfinite(error) else math.inf
+Observations = dict[Check, Compared]
 
 
 def compare(check: Check, outcome: Outcome, expected: Mapping[str, Expectation]) -> Compared:
@@ -122,35 +130,42 @@ def compare(check: Check, outcome: Outcome, expected: Mapping[str, Expectation])
 
 
 def _compare(name: str, expected: Expectation, seen: Any) -> Comparison:
-    if expected.role == "work":
-        return _compare_work(name, expected, seen)
+    def verdict(ok: bool, work: WorkRuling | None = None) -> Comparison:
+        return Comparison(name, expected, seen, 0 if ok else math.inf, work)
+
     wanted = expected.value
+    if expected.role == "work":
+        work = judge_work(Seen("work", wanted, expected.limits), seen)
+        seen = None
+        return verdict(work.ok, work)
     if not isinstance(seen, np.ndarray):
         seen = clean(seen, 200) if isinstance(seen, str) else None
         same = expected.role != "slopes" and not isinstance(wanted, np.ndarray) and seen == wanted
-        return Comparison(name, expected, seen, same or expected.role == "note")
+        return verdict(same or expected.role == "note")
     seen = seen.astype(np.float64, copy=False)
     if expected.role == "curve":
-        return Comparison(name, expected, seen.ravel()[:500], True)
+        seen = seen.ravel()[:500]
+        return verdict(True)
     if expected.role == "slopes":
-        agree = seen.shape == (2,) and math.isclose(*seen, rel_tol=1e-3, abs_tol=ABSOLUTE)
-        return Comparison(name, expected, seen, agree)
+        return verdict(seen.shape == (2,) and math.isclose(*seen, rel_tol=1e-3, abs_tol=ZERO))
     if expected.role == "within":
-        low, high = expected.limits
-        return Comparison(name, expected, seen, seen.size == 1 and bool(low <= seen.item() <= high))
-    if not isinstance(wanted, np.ndarray):
-        return Comparison(name, expected, seen, False)
-    if seen.shape != wanted.shape:
-        if seen.squeeze().shape != wanted.squeeze().shape:
-            return Comparison(name, expected, seen, False)
-        seen = seen.reshape(wanted.shape)  # a spare axis is for a shape check to charge
-    comparison = Comparison(name, expected, seen, True)
-    if np.count_nonzero(abs(seen - wanted) <= expected.slack) < wanted.size:
-        comparison.ok = not comparison.wrong.any()
+        return Comparison(name, expected, seen, _outside(seen, *expected.limits))
+    if not isinstance(wanted, np.ndarray) or seen.squeeze().shape != wanted.squeeze().shape:
+        return verdict(False)
+    seen = seen.reshape(wanted.shape)  # a spare axis is for a shape check to charge
+    excess = float((abs(seen - wanted) / expected.slack).max(initial=0))
+    comparison = Comparison(name, expected, seen, excess)
+    if math.isnan(excess):  # which is right where the reference gives it too
+        comparison.excess = math.inf if comparison.wrong.any() else 0
     return comparison
 
 
-def _compare_work(name: str, expected: Expectation, seen: Any) -> Comparison:
-    work = judge_work(Seen("work", expected.value, expected.limits), seen)
-    doubt = None if work.counted else work.reading
-    return Comparison(name, expected, doubt, work.ok, work.passes, work.limit, work.reading)
+def _outside(seen: Array, low: float, high: float) -> float:
+    """0 in the middle of the range and 1 at its ends. A range from zero is only a limit."""
+    value = seen.item() if seen.size == 1 else math.nan
+    inside = low <= value <= high
+    if low == high or not math.isfinite(value + low + high):
+        return 0 if inside else math.inf
+    middle = 0 if low == 0 and value >= 0 else (low + high) / 2
+    excess = abs(value - middle) / (high - middle)
+    return min(excess, 1) if inside else max(excess, 1.001)

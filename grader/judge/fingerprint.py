@@ -22,8 +22,8 @@ def _directions(size: int) -> Array:
 
 def _sketch(value: Comparison) -> Sketch:
     seen, expected = value.observed, value.expected
-    if expected.role == "work":
-        return "too much" if value.passes and value.passes[0] >= value.work_limit else "not counted"
+    if work := value.work:
+        return "too much" if work.passes and work.passes[0] >= work.limit else "not counted"
     if not isinstance(seen, np.ndarray):
         return str(seen)
     if not np.isfinite(seen).all():

@@ -3,18 +3,20 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 
+from grader.assignment.observe import UNCHANGED
 from grader.judge.compare import Compared
 
 _NAMES = r"\(? *+(\w++(?: *+,\s*+\w++){1,30}+) *+,? *+\)?"
 _PACKED = re.compile(rf"^[ \t]*+(\w++) *+= *+{_NAMES} *+(?:#.*)?$", re.MULTILINE)
 _UNPACKED = re.compile(rf"^[ \t]*+{_NAMES} *+= *+(\w++) *+(?:#.*)?$", re.MULTILINE)
-_UNPARSED = ("SyntaxError", "IndentationError", "TabError")  # these speak for themselves
 _MAX_TEXT = 20_000
 
 
 def _shapes(checks: Sequence[Compared]) -> Iterator[tuple[str, str]]:
+    if any(compared.check.kind != "shape" for compared in checks):
+        return  # then the shape is not all that is wrong
     for compared in checks:
-        for value in compared.wrong if compared.check.kind == "shape" else ():
+        for value in compared.wrong:
             if isinstance(value.observed, str) and isinstance(value.expected.value, str):
                 yield value.observed, value.expected.value
 
@@ -38,7 +40,14 @@ def _other_dtype(checks: Sequence[Compared], own: str, needed: str) -> bool:
 
 def _crash(checks: Sequence[Compared], own: str, needed: str) -> bool:
     crashes = [c.outcome for c in checks if c.outcome.failure == "crashed" and c.outcome.trace]
-    return any(not c.fatal and not c.message.startswith(_UNPARSED) for c in crashes)
+    return any(not c.fatal and c.error != "SyntaxError" for c in crashes)
+
+
+def _changed_argument(checks: Sequence[Compared], own: str, needed: str) -> bool:
+    expected = [value.expected.value for compared in checks for value in compared.wrong]
+    crashed = any(compared.outcome.failure for compared in checks)
+    texts = [value for value in expected if isinstance(value, str)]
+    return not crashed and bool(texts) and texts == [UNCHANGED] * len(expected)
 
 
 def _unpacked_out_of_order(checks: Sequence[Compared], own: str, needed: str) -> bool:
@@ -53,16 +62,16 @@ def _unpacked_out_of_order(checks: Sequence[Compared], own: str, needed: str) ->
         if packs and unpacked not in packs and any(sorted(p) == sorted(unpacked) for p in packs):
             return True
         for compared in checks:
-            message, trace = compared.outcome.message, compared.outcome.trace
-            if packs and "values to unpack" in message and f"expected {len(unpacked)}" in message:
-                return bool(trace) and all(len(pack) != len(unpacked) for pack in packs)
+            if packs and compared.outcome.error == "ValueError" and compared.outcome.trace:
+                return all(len(pack) != len(unpacked) for pack in packs)
     return False
 
 
 # Each is given a part's checks, the source of its functions and that of the parts it needs.
 DETECTORS: dict[str, Callable[[Sequence[Compared], str, str], bool]] = {
-    "crash": _crash,
     "unpacked-out-of-order": _unpacked_out_of_order,
     "extra-axis": _extra_axis,
     "other-dtype": _other_dtype,
+    "changed-argument": _changed_argument,
+    "crash": _crash,
 }

@@ -13,6 +13,14 @@ class Limits(NamedTuple):
     memory_mb: float = 512
 
 
+class Faults(NamedTuple):
+    """How faults are shown and priced."""
+
+    lines: bool = True  # whether students are shown the faulty line
+    pricing: str = "slips"  # or "checks": each check that fails costs its points
+    share: float = 0.2  # of its part, for a fault whose mistake states none
+
+
 class Question(NamedTuple):
     """A written question, headed `Inline Question NUMBER` in the notebook."""
 
@@ -35,6 +43,7 @@ class Manifest:
     imports: tuple[str, ...]  # allowed beside the standard library
     limits: Limits
     questions: tuple[Question, ...]
+    faults: Faults = Faults()  # noqa: RUF009 - a tuple
 
     @property
     def max_score(self) -> float:

@@ -14,6 +14,14 @@ class Frame(NamedTuple):
     function: str
 
 
+class Remark(NamedTuple):
+    """Something to tell about a line, at no cost."""
+
+    file: str
+    line: int
+    text: str
+
+
 class Outcome(NamedTuple):
     """An observation (`values`), or why there is none (`failure`)."""
 
@@ -23,6 +31,7 @@ class Outcome(NamedTuple):
     trace: tuple[Frame, ...] = ()
     printed: str = ""
     fatal: bool = False  # the process did not survive it
+    error: str = ""  # the type of the exception, if one was raised
     outside: bool = False  # the machine ended or held the process, which its code could not do
 
 

@@ -15,7 +15,9 @@ from grader.assignment.parts import Check
 from grader.assignment.public import Assignment
 from grader.model import wire
 from grader.sandbox.loader import Code, Loader, Patch
+from grader.sandbox.removed import restore_removed
 from grader.sandbox.runner import Blocked, attempt, observe
+from grader.sandbox.trying import Trier
 
 
 class Held(NamedTuple):
@@ -49,20 +51,31 @@ class Child:
         self.assignment, self.channel, self.job = assignment, channel, job
         self.loader = self._loader({})
         self.stand_ins: list[list[str]] = [[], [], []]
+        self.trier: Trier | None = None
+        self.removed: dict[str, list[Any]] = {}  # the first use of each name that numpy removed
 
     def serve(self) -> NoReturn:
         self._settle()
+        restore_removed(self.job["sources"], self.removed)
         for file in self.job["load"]:
             self._reply(partial(self._load, file))
         while True:
             request = self.channel.receive()
-            if request["stand_ins"] != self.stand_ins:
+            if "sources" in request or request["stand_ins"] != self.stand_ins:
+                self.job["sources"] |= request.get("sources", {})
                 self.stand_ins = request["stand_ins"]
                 self.loader = self._loader(self._patches(*self.stand_ins))
+            if "search" in request:
+                self._reply(partial(self._search, request))
+                continue
             code = Code(self.loader, self.assignment.homes)
             checks = self.assignment.parts[request["part"]].checks
             for number, seed in request["checks"]:
-                self._reply(partial(self._observe, checks[number], code, seed))
+                self._reply(partial(self._observe, checks[number], code, seed, request["numeric"]))
+
+    def _search(self, request: dict[str, Any]) -> dict[str, Any]:
+        self.trier = self.trier or Trier(self.assignment)
+        return {"values": self.trier.answer(request, self.loader)}
 
     def _settle(self) -> None:
         # Where it was when it crashed or was stopped goes out as lines that are not JSON.
@@ -91,6 +104,8 @@ class Child:
         reply = attempt(action, self.loader.sources)
         if self.job["watchdog"]:
             faulthandler.cancel_dump_traceback_later()
+        if self.removed:
+            reply["removed"] = list(self.removed.values())[:20]
         try:
             self.channel.send(reply)
         except (TypeError, ValueError) as error:
@@ -102,9 +117,8 @@ class Child:
         self.loader.load(file)
         return {"values": {}, "notes": self.loader.notes[:20]}
 
-    def _observe(self, check: Check, code: Code, seed: int) -> dict[str, Any]:
-        # Over served functions, whose calls are dear, the first try's numeric gradients stand.
-        seen = observe(check, code, seed, numeric=not self.stand_ins[-1])
+    def _observe(self, check: Check, code: Code, seed: int, numeric: bool) -> dict[str, Any]:
+        seen = observe(check, code, seed, numeric)
         return {"values": {name: value for name, (_, value, _) in seen.items()}}
 
     def _patches(self, stalled: list[str], given: list[str], served: list[str]) -> dict[str, Patch]:
@@ -113,12 +127,19 @@ class Child:
         starter = Code(Loader(self.assignment.starter, imports, label="given/"), homes)
         functions: dict[str, Any] = {name: partial(_refuse, name) for name in stalled}
         functions |= {name: getattr(starter, name) for name in given}
-        functions |= {name: partial(self._call_served, name) for name in served}
+        functions |= {name: self._served(name) for name in served}
 
         def patch(file: str, namespace: dict[str, Any]) -> None:
             namespace.update({name: f for name, f in functions.items() if homes[name] == file})
 
         return {homes[name]: partial(patch, homes[name]) for name in functions}
+
+    def _served(self, name: str) -> Callable[..., Any]:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            return self._call_served(name, *args, **kwargs)
+
+        call.__code__ = call.__code__.replace(co_qualname=name)  # so that a trail lists its calls
+        return call
 
     def _call_served(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
         """Have the trusted side run the reference's function."""

@@ -11,7 +11,7 @@ from functools import lru_cache
 from types import CodeType, FrameType, ModuleType
 from typing import Any, NoReturn
 
-from grader.sandbox.repair import BROKEN, Fault, repair
+from grader.sandbox.repair import BROKEN, Break, repair
 
 # In the standard library, but present on some machines only, or with a mind of their own.
 _UNWANTED = {"turtle", "tkinter", "idlelib", "antigravity", "this"}
@@ -37,12 +37,12 @@ class Unavailable:
 
 
 @lru_cache(maxsize=2048)
-def compiled(source: str, file: str) -> tuple[CodeType, str, list[Fault]]:
+def compiled(source: str, file: str) -> tuple[CodeType, str, list[Break]]:
     try:
         return compile(source, file, "exec", dont_inherit=True), source, []
     except (SyntaxError, ValueError, RecursionError):
-        source, faults = repair(source)
-        return compile(source, file, "exec", dont_inherit=True), source, faults
+        source, breaks = repair(source)
+        return compile(source, file, "exec", dont_inherit=True), source, breaks
 
 
 def _dotted(file: str) -> str:
@@ -95,11 +95,11 @@ class Loader:
         return self.modules[name]
 
     def _execute(self, file: str, namespace: dict[str, Any]) -> None:
-        code, source, faults = compiled(self.sources[file], self.label + file)
-        self.notes += [(file, fault.line, fault.message) for fault in faults if not fault.function]
+        code, source, breaks = compiled(self.sources[file], self.label + file)
+        self.notes += [(file, b.line, b.message) for b in breaks if not b.function]
 
         def broken(number: int) -> NoReturn:
-            raise SyntaxError(faults[number].message, (file, faults[number].line, 0, ""))
+            raise SyntaxError(breaks[number].message, (file, breaks[number].line, 0, ""))
 
         namespace[BROKEN] = broken
         if file in self.definitions_only:

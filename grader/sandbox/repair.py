@@ -3,17 +3,22 @@
 import re
 from typing import NamedTuple
 
-BROKEN = "__broken__"  # called with a fault's number, in place of a function that does not parse
+BROKEN = "__broken__"  # called with a break's number, in place of a function that does not parse
 _HEADER = re.compile(r"(\s*)(?:def|class) +(\w+)")
 _AT_MARGIN = re.compile(r"[^\s#)\]}]")
 _CONTINUES = re.compile(r"(else|elif|except|finally)\b")
-MAX_FAULTS = 50
+CONFLICT = re.compile(r"(<{7}|={7}|>{7}|\|{7})( |$)")  # what a merge leaves behind
+MAX_BREAKS = 50
 
 
-class Fault(NamedTuple):
+class Break(NamedTuple):
+    """A syntax error, and the lines that were set aside for it."""
+
     line: int
     message: str
     function: str | None  # None: a statement outside every function, which is left out
+    first: int
+    last: int
 
 
 def _error(lines: list[str]) -> SyntaxError | None:
@@ -26,18 +31,18 @@ def _error(lines: list[str]) -> SyntaxError | None:
     return None
 
 
-def repair(source: str) -> tuple[str, list[Fault]]:
+def repair(source: str) -> tuple[str, list[Break]]:
     lines = source.split("\n")
-    faults: list[Fault] = []
-    _repair_block(lines, 0, len(lines), "", faults)
-    return "\n".join(lines), faults
+    breaks: list[Break] = []
+    _repair_block(lines, 0, len(lines), "", breaks)
+    return "\n".join(lines), breaks
 
 
-def _repair_block(lines: list[str], start: int, end: int, indent: str, faults: list[Fault]) -> None:
+def _repair_block(lines: list[str], start: int, end: int, indent: str, breaks: list[Break]) -> None:
     """Try each definition at this indentation alone, with the statements that follow it."""
     wrapper = ["class _:", f"{indent}pass"] if indent else []
     cuts = [i for i in range(start + 1, end) if _begins_definition(lines, i, indent)] + [end]
-    while start < end and len(faults) < MAX_FAULTS:
+    while start < end and len(breaks) < MAX_BREAKS:
         later = [cut for cut in cuts if cut > start]
         stop = later[0]
         error = _error(wrapper + lines[start:stop])
@@ -48,7 +53,7 @@ def _repair_block(lines: list[str], start: int, end: int, indent: str, faults: l
             error, stop = (None, whole) if whole else (error, stop)
         if error:
             line = min(max(start + (error.lineno or 1) - len(wrapper), start + 1), stop)
-            _repair_piece(lines, start, stop, line, error, indent, faults)
+            _repair_piece(lines, start, stop, line, error, indent, breaks)
         start = stop
 
 
@@ -64,7 +69,7 @@ def _repair_piece(
     line: int,
     error: SyntaxError,
     indent: str,
-    faults: list[Fault],
+    breaks: list[Break],
 ) -> None:
     message = f"{type(error).__name__}: " + re.sub(
         r"(?<=line )\d+", lambda number: str(int(number[0]) + line - (error.lineno or 1)), error.msg
@@ -78,22 +83,24 @@ def _repair_piece(
     ]
     # A body line that slipped to the margin is the function's fault, not a statement's.
     slipped = isinstance(error, IndentationError) or "outside function" in error.msg
+    if any(CONFLICT.match(text) for text in lines[first:stop]):
+        slipped, margins = True, [i for i in margins if not CONFLICT.match(lines[i])]
     own = max((i for i in [start, *margins] if i < line), default=start)
     if not header or (own > first and not slipped and not _error(lines[start:own])):
         after = next((i for i in margins if i >= line), stop)
         lines[own:after] = [""] * (after - own)
-        faults.append(Fault(line, message, None))
-        _repair_block(lines, start, stop, indent, faults)
+        breaks.append(Break(line, message, None, own + 1, after))
+        _repair_block(lines, start, stop, indent, breaks)
         return
 
     stop = next((i for i in margins if i >= line and not _error(lines[i:stop])), stop)
     methods = [m for i in range(first + 1, stop) if (m := re.match(r"(\s+)def ", lines[i]))]
     if lines[first].startswith("class") and methods and line > first + 1:
-        before = len(faults)
-        _repair_block(lines, first + 1, stop, methods[0][1], faults)
-        if len(faults) > before and not _error(lines[start:stop]):
+        before = len(breaks)
+        _repair_block(lines, first + 1, stop, methods[0][1], breaks)
+        if len(breaks) > before and not _error(lines[start:stop]):
             return
-        del faults[before:]
-    stub = f"{indent}def {header[2]}(*args, **kwargs): {BROKEN}({len(faults)})"
-    lines[start:stop] = [stub] + [""] * (stop - start - 1)
-    faults.append(Fault(line, message, header[2]))
+        del breaks[before:]
+    stub = f"{indent}def {header[2]}(*args, **kwargs): {BROKEN}({len(breaks)})"
+    lines[start:stop] = [""] * (first - start) + [stub] + [""] * (stop - first - 1)
+    breaks.append(Break(line, message, header[2], first + 1, stop))

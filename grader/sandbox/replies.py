@@ -1,13 +1,15 @@
 """Reads a reply from the sandbox, which may say anything."""
 
-from typing import Any
+from typing import Any, get_args
 
-from grader.model.outcome import Frame, Outcome, clean
+from grader.model.outcome import Frame, Outcome, Remark, clean
 from grader.model.result import Status
+from grader.model.trail import Call, Made, Place, Sort, Trail
 from grader.model.wire import Malformed
 from grader.sandbox.runner import MAX_PRINTED
 
 _CLAIMABLE: tuple[Status, ...] = ("crashed", "unimplemented", "blocked")
+_SORTS: dict[str, Sort] = {sort: sort for sort in get_args(Sort)}
 
 
 def read_frames(items: Any) -> tuple[Frame, ...]:
@@ -19,6 +21,10 @@ def read_frames(items: Any) -> tuple[Frame, ...]:
             case _:
                 raise Malformed("not a place in the code")
     return tuple(frames)
+
+
+def read_remarks(items: Any) -> list[Remark]:
+    return [Remark(*frame) for frame in read_frames(items)]
 
 
 def read_outcome(reply: dict[str, Any], memory_mb: float) -> Outcome:
@@ -35,5 +41,33 @@ def read_outcome(reply: dict[str, Any], memory_mb: float) -> Outcome:
                 message = f"Your code asked for more than {memory_mb:g} MB of memory."
                 return Outcome({}, "crashed", message, trace, printed, fatal=True)
             status = next((known for known in _CLAIMABLE if known == failure), _CLAIMABLE[0])
-            return Outcome({}, status, clean(message, 700), trace, printed)
+            error = clean(str(reply.get("error", ""))[:60], 60)
+            return Outcome({}, status, clean(message, 700), trace, printed, error=error)
     raise Malformed("neither values nor a failure")
+
+
+def read_trail(sent: Any) -> Trail:
+    try:
+        lines, made, calls, sorts, settings, crash, elements, steps = sent
+        return Trail(
+            {_places([at])[0]: int(step) for at, step in lines},
+            [Made(_places([at])[0], int(call), str(name), str(d)) for at, call, name, d in made],
+            [
+                Call(clean(name, 99), str(d), tuple(_places(callers)), int(step))
+                for name, d, callers, step in calls
+            ],
+            {
+                function: {str(n): _SORTS[s] for n, s in of.items()}
+                for function, of in sorts.items()
+            },
+            {name: str(value) for name, value in settings.items()},
+            _places(crash),
+            max(int(elements), 0),
+            max(int(steps), 0),
+        )
+    except (TypeError, ValueError, KeyError, AttributeError, OverflowError):
+        raise Malformed("not a trail") from None
+
+
+def _places(items: Any) -> list[Place]:
+    return [Place(str(file), int(line)) for file, line in items]

@@ -1,5 +1,6 @@
 """Runs one check over loaded code and writes down what happened, as plain data."""
 
+import dis
 import io
 import re
 import sys
@@ -10,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from grader.assignment import observe as helpers
 from grader.assignment.observe import Draws, Seen
-from grader.assignment.parts import Check
+from grader.assignment.parts import CHECK_FILES, Check
 from grader.model.wire import MAX_ELEMENTS
 from grader.sandbox.loader import Code
 
@@ -39,13 +41,15 @@ class Printed(io.TextIOBase):
         return len(text)
 
 
-def observe(check: Check, code: Code, seed: int, numeric: bool = True) -> dict[str, Seen]:
+def observe(
+    check: Check, code: Code, seed: int, numeric: bool = True, rng: Draws = _RNG
+) -> dict[str, Seen]:
     """Whatever the code raises is raised."""
-    _RNG.seed(seed)
-    _RNG.numeric = numeric
+    rng.seed(seed)
+    rng.numeric = numeric
     np.random.seed(seed ^ 0x5EED)  # weights and masks come from the global generator
     with np.errstate(all="ignore"):
-        returned = check.observe(code, _RNG)
+        returned = check.observe(code, rng)
     if not isinstance(returned, Mapping):
         raise TypeError("a check must return a dict of what it saw, such as {'loss': loss}")
     seen = {}
@@ -104,21 +108,36 @@ def entries_in(error: BaseException, files: Collection[str]) -> list[TracebackTy
     return found
 
 
+def _is_raised_by_a_check(error: BaseException) -> bool:
+    """Whether a `raise` in a check or a helper made it, and so words it for students."""
+    entries = entries_in(error, (*CHECK_FILES, helpers.__file__))
+    if not entries or entries[-1].tb_next:
+        return False
+    return entries[-1].tb_frame.f_code.co_code[entries[-1].tb_lasti] == dis.opmap["RAISE_VARARGS"]
+
+
+def _is_about_none(error: BaseException, text: str) -> bool:
+    """Python says so only in words."""
+    return isinstance(error, TypeError | AttributeError) and "NoneType" in text
+
+
 def _failure(error: BaseException, files: Collection[str]) -> dict[str, Any]:
     trace = [
         [entry.tb_frame.f_code.co_filename, entry.tb_lineno or 0, entry.tb_frame.f_code.co_name]
         for entry in entries_in(error, files)
     ]
+    deliberate = _is_raised_by_a_check(error)
     error.__traceback__ = None  # lets go of a memory hog's arrays
     text = ""
     with suppress(Exception):  # its __str__ is the student's code too
         text = str(error)[:600]
-    status, message = "crashed", f"{type(error).__name__}: {text}".removesuffix(": ")
+    kind = type(error).__name__
+    status, message = "crashed", f"{kind}: {text}".removesuffix(": ")
     if isinstance(error, NotImplementedError):
         status, message = "unimplemented", text
     elif isinstance(error, Blocked):
         status, message = "blocked", text
-    elif not trace and "NoneType" in text:  # the check tripped over what a stub returns
+    elif not trace and _is_about_none(error, text):  # the check tripped over what a stub returns
         status, message = "unimplemented", ""
     elif isinstance(error, SyntaxError) and error.filename in files:
         message = error.msg
@@ -133,4 +152,8 @@ def _failure(error: BaseException, files: Collection[str]) -> dict[str, Any]:
         message += ". Graded code may not write files, start processes or use the network."
     elif re.search(r"module '?numpy|from 'numpy|NumPy \d", text):
         message = f"{message.splitlines()[0]} (this is numpy {np.__version__})"
-    return {"failure": status, "message": message, "trace": trace[-8:]}
+    elif not trace and deliberate:
+        message = text
+    elif not trace:
+        message = f"The check could not call your code, or use what it returned ({message})."
+    return {"failure": status, "message": message, "trace": trace[-8:], "error": kind}

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from grader.assignment.public import Assignment
 from grader.errors import GraderError, SandboxError
-from grader.model.submission import Source, Submission
+from grader.model.submission import Source
 from grader.sandbox.confine import refusal
 from grader.sandbox.process import Launcher
 from grader.sandbox.session import Session
@@ -61,16 +61,16 @@ def prove(launcher: Launcher, assignment: Assignment, hidden: Sequence[Path]) ->
         text = _CANARY.format(hidden=paths, canary=canary.name, pid=os.getpid(), port=port)
         sources = dict.fromkeys(assignment.manifest.files, Source("", ""))
         sources[assignment.manifest.files[0]] = Source(text, "canary")
-        session = Session(launcher, assignment, Submission("canary", sources), {})
+        session = Session(launcher, assignment, {file: s.text for file, s in sources.items()})
         try:
             session.connect()
         except (SandboxError, OSError) as error:
             raise refusal(str(error).rstrip(".")) from None
         finally:
             session.close()
-    *breaches, last = [note.function.removeprefix("RuntimeError: ") for note in session.notes] or [
-        ""
-    ]
+    *breaches, last = [
+        note.text.removeprefix("RuntimeError: ") for note in session.history.passed_over
+    ] or [""]
     if last != "finish":
         raise refusal("the self-test did not run to its end")
     for breach in breaches:

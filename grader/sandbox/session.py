@@ -1,23 +1,47 @@
-"""Runs one submission's checks, starting a new process whenever its code ends the last."""
+"""Runs one text of a submission, starting a new process whenever its code ends the last."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from grader.assignment.parts import Check
+from grader.assignment.parts import Check, Part
 from grader.assignment.public import Assignment
 from grader.errors import SandboxError
-from grader.intake.progress import stubs
-from grader.model.outcome import Frame, Outcome
-from grader.model.submission import Submission
+from grader.model.outcome import Frame, Outcome, Remark
 from grader.model.wire import Malformed
 from grader.sandbox.link import Link, Stopped
 from grader.sandbox.loader import Code
 from grader.sandbox.process import Launcher
-from grader.sandbox.replies import read_frames, read_outcome
+from grader.sandbox.replies import read_outcome, read_remarks
 from grader.sandbox.service import Service
 
 _TAMPERED = "Your code sent the grader something that is not a result, or far too much."
 _MAX_FATAL_IMPORTS = 3
+MOST_SECONDS = 60  # of CPU and sleep, for all the processes of one submission
+_SKIPPED = Outcome({}, "blocked", "Not run, because an earlier check had to be stopped.")
+_OUT_OF_TIME = Outcome({}, "timeout", f"Not run: your code had already taken {MOST_SECONDS} s.")
+
+
+class StandIns(NamedTuple):
+    """Right versions of what a part only calls."""
+
+    given: Sequence[str] = ()  # the starter's
+    served: Sequence[str] = ()  # the reference's, which run outside
+    reference: Code | None = None
+
+
+@dataclass
+class History:
+    """What the sessions of one submission have learnt, so that no stall is waited for twice."""
+
+    definitions_only: list[str] = field(default_factory=list)
+    unloadable: dict[str, Outcome] = field(default_factory=dict)
+    fatal_imports: int = 0
+    repeated: set[tuple[Frame, ...]] = field(default_factory=set)  # where it died, twice over
+    passed_over: dict[Remark, None] = field(default_factory=dict)  # statements, with the reason
+    removed: dict[Remark, None] = field(default_factory=dict)  # uses of what numpy has removed
+    seconds: float = 0  # taken by the processes that have ended
 
 
 class Session:
@@ -25,74 +49,96 @@ class Session:
         self,
         launcher: Launcher,
         assignment: Assignment,
-        submission: Submission,
-        seeds: Mapping[str, int],
+        sources: Mapping[str, str],
+        folder: Path | None = None,
+        history: History | None = None,
     ) -> None:
-        self._launcher, self._assignment, self._seeds = launcher, assignment, seeds
-        self._sources = {file: source.text for file, source in submission.sources.items()}
-        self._folder = str(submission.folder.resolve()) if submission.folder else None
+        self._launcher, self._assignment = launcher, assignment
+        self.sources, self.history = sources, history or History()
+        self._folder = str(folder.resolve()) if folder else None
         self._link: Link | None = None
-        self._definitions_only: list[str] = []
-        self._fatal_imports = 0
-        self._unloadable: dict[str, Outcome] = {}
-        self.notes: dict[Frame, None] = {}  # statements passed over, each with the reason
+        self._stalled: list[Part] = []  # their functions are not called again
+        self._killed = 0
+
+    @property
+    def out_of_time(self) -> bool:
+        return self.history.seconds + (self._link.spent if self._link else 0) > MOST_SECONDS
 
     def run(
-        self,
-        checks: Sequence[Check],
-        stalled: Sequence[str],
-        stand_ins: bool,
-        reference: Code | None,
+        self, checks: Sequence[Check], seeds: Mapping[str, int], stand_ins: StandIns, numeric: bool
     ) -> list[Outcome]:
-        """Run some checks of one part; with `stand_ins`, over right versions of what it calls.
-
-        A call of a `stalled` function fails at once.
-        """
+        """Run some checks of one part. A death or stall counts only if it happens again."""
         part = checks[0].part
-        named = part.named_beneath if stand_ins else []
-        to_write = stubs(self._assignment) if named else {}
-        given = [name for name in named if name not in to_write]
-        secret = [name for name in named if name in to_write]
-        served = part.graded_beneath + secret if reference else []
-        service = Service(reference, served) if reference else None
-        link = self.connect()
-        for name in part.functions:
-            if failure := self._unloadable.get(self._assignment.homes.get(name, "")):
-                return [failure] * len(checks)
-
-        def serve(message: dict[str, Any]) -> bool:
-            if service and "call" in message:
-                link.send(service.answer(message))
-            return service is not None and "call" in message
-
-        numbered = [[part.checks.index(check), self._seeds[check.id]] for check in checks]
-        link.send({"part": part.name, "checks": numbered, "stand_ins": [stalled, given, served]})
+        stalled = [
+            name
+            for other in self._stalled
+            for name in other.functions
+            if name not in part.functions or other in part.needs
+        ]
         outcomes: list[Outcome] = []
-        while len(outcomes) < len(checks) and link.open:
-            outcomes.append(self._outcome(link, serve)[0])
-        skipped = Outcome({}, "blocked", "Not run, because an earlier check had to be stopped.")
-        return outcomes + [skipped] * (len(checks) - len(outcomes))
+        tried_twice: set[Check] = set()
+        while (rest := checks[len(outcomes) :]) and not self.out_of_time:
+            link = self.connect()
+            for name in part.functions:
+                if failure := self.history.unloadable.get(self._assignment.homes.get(name, "")):
+                    return [failure] * len(checks)
+            numbered = [[part.checks.index(check), seeds[check.id]] for check in rest]
+            names = [stalled, stand_ins.given, stand_ins.served]
+            link.send(
+                {"part": part.name, "checks": numbered, "stand_ins": names, "numeric": numeric}
+            )
+            serve = _server(link, stand_ins)
+            for check in rest:
+                outcome = self._outcome(link, serve)
+                if not outcome.fatal:
+                    outcomes.append(outcome)
+                    continue
+                known = outcome.trace and outcome.trace in self.history.repeated
+                if not outcome.outside and (check in tried_twice or known):
+                    self.history.repeated.add(outcome.trace)
+                    if all(earlier.failure for earlier in outcomes):
+                        self._stalled.append(part)
+                    return [*outcomes, outcome] + [_SKIPPED] * (len(checks) - len(outcomes) - 1)
+                if not outcome.outside:
+                    tried_twice.add(check)
+                break
+        return outcomes + [_OUT_OF_TIME] * (len(checks) - len(outcomes))
 
-    def _outcome(self, link: Link, handle: Any) -> tuple[Outcome, tuple[Frame, ...]]:
+    def ask(self, request: dict[str, Any], stand_ins: StandIns) -> Outcome:
+        """One request of the search."""
+        link = self.connect()
+        link.send({**request, "stand_ins": [[], stand_ins.given, stand_ins.served]})
+        return self._outcome(link, _server(link, stand_ins))
+
+    def _outcome(self, link: Link, handle: Callable[[dict[str, Any]], bool]) -> Outcome:
         try:
             reply = link.reply(handle)
             outcome = read_outcome(reply, self._assignment.manifest.limits.memory_mb)
-            notes = read_frames(reply.get("notes", []))
+            self.history.passed_over |= dict.fromkeys(read_remarks(reply.get("notes", [])))
+            self.history.removed |= dict.fromkeys(read_remarks(reply.get("removed", [])))
         except Malformed:
-            return link.stopped("crashed", _TAMPERED).outcome, ()
+            outcome = link.stopped("crashed", _TAMPERED).outcome
         except Stopped as stop:
-            return stop.outcome, ()
+            outcome = stop.outcome
         if outcome.fatal:
-            link.close()
-        return outcome, notes
+            self.close()
+        self._killed += outcome.outside
+        if self._killed > 1:
+            raise SandboxError(f"this machine keeps stopping the sandbox: {outcome.message}")
+        return outcome
+
+    @property
+    def connected(self) -> bool:
+        return self._link is not None
 
     def connect(self) -> Link:
-        while not (self._link and self._link.open):
-            files = [f for f in self._assignment.manifest.files if f not in self._unloadable]
-            self._link = self._start(files)
+        while self._link is None:
+            unloadable = self.history.unloadable
+            files = [file for file in self._assignment.manifest.files if file not in unloadable]
+            link = self._start(files)
             for file in files:
-                if self._link.open:
-                    self._load(self._link, file)
+                if link.open:
+                    self._load(link, file)
         return self._link
 
     def _start(self, files: list[str]) -> Link:
@@ -100,10 +146,10 @@ class Session:
         link = self._link = Link(process, limits)
         link.send(
             {
-                "sources": self._sources,
+                "sources": {**self.sources, **dict.fromkeys(self.history.unloadable, "")},
                 "load": files,
                 "folder": self._folder,
-                "definitions_only": self._definitions_only,
+                "definitions_only": self.history.definitions_only,
                 "watchdog": 0 if process.watched else limits.cpu_seconds + limits.sleep_seconds,
             }
         )
@@ -117,24 +163,38 @@ class Session:
 
     def _load(self, link: Link, file: str) -> None:
         """If importing ends the process, try again with the definitions alone."""
-        outcome, notes = self._outcome(link, lambda message: False)
-        self.notes |= dict.fromkeys(notes)
-        if not outcome.failure:
+        outcome, history = self._outcome(link, lambda message: False), self.history
+        if not outcome.failure or outcome.outside:
             return
-        link.close()
-        places = [frame for frame in outcome.trace if frame.file in self._sources]
+        self.close()
+        places = [frame for frame in outcome.trace if frame.file in self.sources]
         outermost = next((f for f in reversed(places) if f.function == "<module>"), None)
-        suspects = [outermost.file] if outermost else list(self._sources)
-        self._fatal_imports += 1
-        if set(suspects) <= set(self._definitions_only) or self._fatal_imports > _MAX_FATAL_IMPORTS:
-            self._unloadable[file] = outcome
-            self._sources[file] = ""  # so that the files that import it still load
+        suspects = [outermost.file] if outermost else list(self.sources)
+        history.fatal_imports += 1
+        hopeless = set(suspects) <= set(history.definitions_only)
+        if hopeless or history.fatal_imports > _MAX_FATAL_IMPORTS:
+            history.unloadable[file] = outcome  # it is sent empty, so that its importers load
         else:
-            self._definitions_only += suspects
+            history.definitions_only += suspects
             place = outermost or Frame(file, 0, "")
             reason = f"{outcome.message} Only the file's definitions were loaded"
-            self.notes[place._replace(function=reason)] = None
+            history.passed_over[Remark(place.file, place.line, reason)] = None
 
     def close(self) -> None:
         if self._link:
             self._link.close()
+            self.history.seconds += self._link.spent
+            self._link = None
+
+
+def _server(link: Link, stand_ins: StandIns) -> Callable[[dict[str, Any]], bool]:
+    """Answers the calls of served functions, and says whether a message was one."""
+    service = Service(stand_ins.reference, stand_ins.served) if stand_ins.reference else None
+
+    def serve(message: dict[str, Any]) -> bool:
+        if service is None or "call" not in message:
+            return False
+        link.send(service.answer(message))
+        return True
+
+    return serve

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from grader.assignment.public import Assignment
 from grader.intake.read import read_path
-from grader.judge.key import RecordedKey
+from grader.mend.key import RecordedKey
 from grader.model.result import Result
 from grader.sandbox.loader import Code, Loader
 from grader.sandbox.runner import entries_in, observe

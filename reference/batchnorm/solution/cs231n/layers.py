@@ -7,6 +7,10 @@ below them are given. You may use numpy and the standard library.
 In every function, N is the number of examples and D the number of features. They may be
 equal. Results must have the shapes stated, (D,) and not (1, D). A forward function's
 output has the dtype of its inputs, which is float32 or float64.
+
+Leave your arguments and the cache as they are: `x -= mean` would change the caller's array.
+That costs a point in each function that does it. Only the running values in bn_param are
+yours to update. Work each backward pass out on paper: numeric gradients earn nothing.
 """
 
 import numpy as np

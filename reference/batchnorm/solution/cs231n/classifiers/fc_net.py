@@ -1,4 +1,7 @@
-"""A fully connected network of any depth, built from the functions in layers.py."""
+"""A fully connected network of any depth, built from the functions in layers.py.
+
+Leave the arguments as they are: changing hidden_dims, X or y costs points.
+"""
 
 import numpy as np
 

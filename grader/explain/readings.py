@@ -27,8 +27,8 @@ def readings(compared: Compared) -> list[str]:
 
 def _read(value: Comparison, compared: Compared) -> str:
     name, seen, wanted = f"`{value.name}`", value.observed, value.expected.value
-    if value.expected.role == "work":
-        return value.work_reading
+    if value.work:
+        return value.work.reading
     if seen is None:
         return f"{name} is missing or None."
     if not isinstance(seen, np.ndarray) or not isinstance(wanted, np.ndarray):

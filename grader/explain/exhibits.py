@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from grader.assignment.observe import Array
+from grader.explain.readings import excerpt, span
 from grader.judge.compare import Compared, Comparison
-from grader.judge.evidence import excerpt, span
 from grader.model.result import Figure, ValueResult
 
 MAX_SIDE = 32  # of a map, in cells
@@ -41,9 +41,9 @@ def _texts(value: Comparison) -> tuple[str, str]:
             return "not graded", excerpt(seen)
         case "slopes":
             return excerpt(seen[1:]), excerpt(seen[:1])
-        case "work":
-            counted = f"{value.passes[0]:.1f} passes" if not seen else "not counted"
-            return f"under {value.work_limit or expected.limits[0]:.1f} passes", counted
+    if work := value.work:
+        counted = f"{work.passes[0]:.1f} passes" if work.counted else "not counted"
+        return f"under {work.limit:.1f} passes", counted
     if value.ok or not isinstance(seen, np.ndarray) or not isinstance(expected.value, np.ndarray):
         return excerpt(expected.value), excerpt(seen)
     if not value.aligned:
@@ -63,9 +63,9 @@ def figures(compared: Compared) -> list[Figure]:
     always = compared.ok and compared.check.kind == "state" and not compared.check.builds_on
     for value in compared.values:
         role, seen = value.expected.role, value.observed
-        if role == "work" and not seen:
-            bars = dict(zip(("yours", "your baseline"), value.passes, strict=False))
-            bars["limit"] = value.work_limit
+        if value.work and value.work.counted:
+            bars = dict(zip(("yours", "your baseline"), value.work.passes, strict=False))
+            bars["limit"] = value.work.limit
             series = {label: _numbers(np.array(passes)) for label, passes in bars.items()}
             found.append(Figure(type="bars", title="Passes over the array", series=series))
         elif role == "curve" and isinstance(seen, np.ndarray):

@@ -1,0 +1,150 @@
+"""Where to look for a fault that no mend was found for. None of this is proof."""
+
+import ast
+import re
+from typing import NamedTuple
+
+from grader.judge.compare import Compared
+from grader.mend.edits.scope import names_in, variable
+from grader.mend.functions import Program
+from grader.mend.suspects import Suspects
+from grader.model.trail import Call, Landmarks, Place, Trail
+
+
+class Lead(NamedTuple):
+    places: list[Place]
+    words: str
+    is_guess: bool = False
+
+
+def find_lead(
+    compared: Compared,
+    trail: Trail | None,
+    landmarks: Landmarks | None,
+    program: Program,
+    passing: list[Trail],
+) -> Lead:
+    for value in compared.wrong:
+        if value.work:
+            return Lead([Place(*place) for place in value.work.costly], value.work.reading)
+    if trail is None or landmarks is None:
+        frames = [Place(frame.file, frame.line) for frame in reversed(compared.outcome.trace)]
+        return Lead([place for place in frames if program.is_written(place)][:1], "")
+    suspects = Suspects(program, trail, landmarks, passing)
+    return (
+        _crash(compared, suspects)
+        or _departure(suspects)
+        or _unused(suspects)
+        or _wrong_value(compared, suspects)
+        or _setting(suspects)
+    )
+
+
+def _written(suspects: Suspects, places: list[Place]) -> list[Place]:
+    """Those that are the student's own work."""
+    functions = {place: suspects.program.function_at(place) for place in places}
+    return [at for at, f in functions.items() if f and at.line in f.written and not f.is_given]
+
+
+def _crash(compared: Compared, suspects: Suspects) -> Lead | None:
+    outcome = compared.outcome
+    if outcome.failure != "crashed":
+        return None
+    if outcome.error == "SyntaxError" and outcome.trace:
+        return Lead([Place(*outcome.trace[-1][:2])], "")
+    if not suspects.crash:  # the check could not use what came back
+        heads = suspects.program.functions_of(compared.check.part)[:1]
+        return Lead(
+            list(suspects.trail.lines)[-1:] or [Place(f.file, f.lines.start) for f in heads], ""
+        )
+    stopped = _written(suspects, suspects.crash)[:1] or suspects.crash[:1]
+    earlier = suspects.departing_lines[-1:] + suspects.makers(stopped[0])[:1]
+    earlier += _conditions(suspects, stopped) + suspects.crash + suspects.makers(stopped[0])
+    before = [place for place in _written(suspects, earlier) if place != stopped[0]]
+    if not before:
+        return Lead(stopped, "")
+    return Lead([*stopped, *before], "It stops on the first line. The others lead up to it.")
+
+
+def _departure(suspects: Suspects) -> Lead | None:
+    if not suspects.departure or not suspects.trail.calls:
+        return None
+    call, previous = suspects.departure.call, suspects.departure.previous
+    here, before = _callers(suspects, call, previous), _callers(suspects, previous, call)
+    if call and suspects.departure.step_differs:
+        words = (
+            f"Your calls are the solution's up to this one of `{call.function}`. A step before "
+            "it is missing or out of order, or this one does not belong."
+        )
+        return Lead([*here[:1], *before[:1], *_conditions(suspects, here[:1]), *here[1:]], words)
+    if call:
+        made = _written(suspects, suspects.makers(here[0])) if here else []
+        words = (
+            f"This call of `{call.function}` is the first whose result is not the solution's. "
+            "Look at what it is given."
+        )
+        return Lead([*here[:1], *before[:1], *made], words)
+    if previous and suspects.departure.step_differs:
+        words = f"All is right up to this call of `{previous.function}`, but more must follow."
+        return Lead(before, words)
+    return None
+
+
+def _conditions(suspects: Suspects, places: list[Place]) -> list[Place]:
+    """The `if` through which each line was reached."""
+    parents = [(at.file, s.parent) for at in places if (s := suspects.program.statement_at(at))]
+    return [Place(file, parent.lineno) for file, parent in parents if isinstance(parent, ast.If)]
+
+
+def _callers(suspects: Suspects, call: Call | None, neighbour: Call | None) -> list[Place]:
+    """The lines that make a call: from the part's own code inwards, unless a helper of the
+    student's holds both calls, and so the gap between them."""
+    places = _written(suspects, [*map(suspects.start_of, call.callers)]) if call else []
+    together = call and neighbour and call.callers[:-1] == neighbour.callers[:-1]
+    is_gap = suspects.departure and suspects.departure.step_differs
+    return places[::-1] if together and is_gap else places
+
+
+def _unused(suspects: Suspects) -> Lead | None:
+    """A result that is worked out and never read."""
+    for place in _written(suspects, [*map(suspects.start_of, reversed(suspects.trail.lines))]):
+        function, statement = (
+            suspects.program.function_at(place),
+            suspects.program.statement_at(place),
+        )
+        if not (function and statement and isinstance(statement.node, ast.Assign)):
+            continue
+        name = variable(statement.node.targets[0])
+        read = {n for other in function.statements for n in names_in(other.node, ast.Load)}
+        computed = isinstance(statement.node.value, ast.BinOp | ast.Call | ast.UnaryOp)
+        if computed and name.isidentifier() and name not in read and place in suspects.doubtful:
+            return Lead([place], f"`{name}` is worked out here, and never used.")
+    return None
+
+
+def _wrong_value(compared: Compared, suspects: Suspects) -> Lead | None:
+    """The lines that give the first wrong value, if the code has a variable of that name."""
+    for value in compared.wrong:
+        name = re.split(r"\W", value.name)[0]
+        makers = [
+            suspects.start_of(place)
+            for place in reversed(suspects.trail.lines)
+            if (statement := suspects.program.statement_at(place))
+            and {name, f"self.{name}"} & {*names_in(statement.node, ast.Store)}
+        ]
+        if last := _written(suspects, makers)[:1]:
+            inputs = [at for at in suspects.makers(last[0]) if suspects.doubtful.get(at)]
+            words = f"`{name}` is wrong, and gets its value here. The cause may lie earlier."
+            return Lead(last + _written(suspects, inputs), words, is_guess=True)
+    return None
+
+
+def _setting(suspects: Suspects) -> Lead:
+    """The lines that use what this check sets otherwise than those that pass."""
+    lines = _written(suspects, [*map(suspects.start_of, suspects.trail.lines)])
+    for place in reversed(lines):  # the last to run are the nearest to what came out wrong
+        for name in sorted(suspects.odd_settings.intersection(suspects.reads(place))):
+            using = [other for other in lines if name in suspects.reads(other)]
+            words = f"It is wrong only for some values of `{name}`, which is used here."
+            return Lead(using, words, is_guess=True)
+    return Lead([], "", is_guess=True)

@@ -1,0 +1,44 @@
+"""All that running a submission found out. Prices and words are made from this alone."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from grader.assignment.mistakes import Mistake
+from grader.assignment.parts import Check, Part
+from grader.judge.compare import Observations
+from grader.model.edit import Kind, Sources
+from grader.model.trail import Place, Trail
+
+
+class Mend(NamedTuple):
+    """A small edit that is proved to remove a fault."""
+
+    kind: Kind
+    places: tuple[Place, ...]  # where to point, best first
+    changed: tuple[Place, ...]  # the lines that it changes
+    repeated: bool  # it is one edit made at several places
+    edits: int  # more than one, if it took several on one line
+    size: float  # what it and the mends before it add to their function, as a share of the whole
+    error: str = ""  # what the fault raises, if anything
+
+
+class Fault(NamedTuple):
+    part: Part  # the first that it makes fail, which pays for it
+    checks: frozenset[Check]  # those of that part that it makes fail
+    mistake: Mistake | None = None
+    mend: Mend | None = None
+    computes: bool = False  # without a mend: its values show it to be the named mistake
+
+
+@dataclass(frozen=True)
+class Findings:
+    handed_in: Observations
+    mended: Observations  # of the text with every mend made
+    text: Sources  # that text
+    telling: frozenset[Check]  # the checks that only real work can pass
+    faults: list[Fault] = field(default_factory=list)
+    trails: dict[Check, Trail] = field(default_factory=dict)  # of checks that still fail
+    passing: dict[Part, list[Trail]] = field(default_factory=dict)  # of related checks that pass
+    # Checks that still fail just as one of an earlier part does, each with that one.
+    repeats: dict[Check, Check] = field(default_factory=dict)
+    unwritten: frozenset[Part] = frozenset()

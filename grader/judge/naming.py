@@ -1,0 +1,80 @@
+"""Names a fault by the known mistake whose wrong values it gives. In doubt it names none."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from grader.assignment.parts import Check
+from grader.judge.compare import Compared
+from grader.judge.fingerprint import CRASHED, Fingerprint, check_of, fingerprint, matches
+
+# What a form of a mistake gets wrong, in the same check on the same inputs.
+Known = Callable[[Compared, int], Fingerprint]
+
+
+def name_one(checks: Sequence[Compared], forms: Mapping[int, str], known: Known) -> str | None:
+    """The mistake that accounts for all that is wrong in a part's checks."""
+    seen = fingerprint(checks)
+    names = {
+        forms[form]
+        for form, places in _fitting(checks, forms, known).items()
+        if _telling(seen) <= places
+    }
+    return names.pop() if len(names) == 1 else None
+
+
+def name_each(
+    checks: Sequence[Compared], forms: Mapping[int, str], known: Known
+) -> dict[str, set[Check]]:
+    """The mistakes that each account for some checks wholly, with those checks."""
+    failing = [compared.check for compared in checks if not compared.ok]
+    if name := name_one(checks, forms, known):
+        return {name: set(failing)}
+    seen = fingerprint(checks)
+    candidates: dict[frozenset[Check], set[str]] = {}
+    for form, places in _fitting(checks, forms, known).items():
+        touched = {check for check in failing if check.name in map(check_of, places)}
+        whole = all(p in places for p in seen if check_of(p) in {c.name for c in touched})
+        # A special case says nothing while the plain case is wrong for another reason.
+        founded = all(c.builds_on in touched or c.builds_on not in failing for c in touched)
+        if whole and founded:
+            candidates.setdefault(frozenset(touched), set()).add(forms[form])
+    named: dict[str, set[Check]] = {}
+    taken: set[Check] = set()
+    for group in sorted(candidates, key=len, reverse=True):
+        if len(candidates[group]) == 1 and taken.isdisjoint(group):
+            named.setdefault(min(candidates[group]), set()).update(group)
+        taken |= group
+    return named
+
+
+def is_just(compared: Compared, known: Fingerprint) -> bool:
+    """Whether a check is wrong in just the known way, in numbers that cannot agree by chance."""
+    seen = fingerprint([compared])
+    has_numbers = any(isinstance(sketch, list) for sketch in seen.values())
+    return has_numbers and all(at in known and matches(seen[at], known[at]) for at in seen)
+
+
+def _telling(found: Fingerprint) -> set[str]:
+    """The places that tell mistakes apart: its numbers or, if it has none, its words."""
+    return {place for place, sketch in found.items() if isinstance(sketch, list)} or set(found)
+
+
+def _fitting(
+    checks: Sequence[Compared], forms: Mapping[int, str], known: Known
+) -> dict[int, set[str]]:
+    """The forms whose every telling place is seen, each with all the places that it matches."""
+    seen = fingerprint(checks)
+    wrong = [compared for compared in checks if compared.wrong]
+    firsts = [c for c in wrong if c.check.builds_on not in {other.check for other in wrong}]
+
+    def matched(found: Fingerprint) -> set[str]:
+        return {place for place, sketch in found.items() if matches(seen.get(place), sketch)}
+
+    fitting = {}
+    for form in forms:
+        # Each fingerprint costs a run, so the whole is taken only after a match.
+        if any(matched(known(compared, form)) for compared in firsts):
+            whole = {place: sketch for c in checks for place, sketch in known(c, form).items()}
+            places = matched(whole)
+            if _telling(whole) <= places and any(seen[place] != CRASHED for place in places):
+                fitting[form] = places
+    return fitting

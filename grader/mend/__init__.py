@@ -1,0 +1,1 @@
+"""Runs a submission: observes it, searches for mends and proves them."""

@@ -1,0 +1,121 @@
+"""The trusted side's end of the process in which edits are tried.
+
+That process is given the public key alone. It can only say which edits look promising.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from grader.assignment.parts import Check
+from grader.mend.functions import Function, Program
+from grader.mend.observer import Observer
+from grader.model.edit import Edit, Sources, Splice
+from grader.model.trail import Trail
+from grader.model.wire import Malformed
+from grader.sandbox.replies import read_trail
+from grader.sandbox.session import Session, StandIns
+
+MOST_DEATHS = 2
+
+
+class Report(NamedTuple):
+    """How a check went with one edit."""
+
+    right: int  # values; -1 if it crashed
+    reached: int  # landmarks
+    error: float  # smaller is nearer to right
+    passed: frozenset[str]  # the checks that passed
+
+
+class Bench:
+    def __init__(self, observer: Observer) -> None:
+        self._observer, self._key = observer, observer.key.public
+        self._session: Session | None = None
+        self._loaded: Sources = {}
+        self._told: set[Check] = set()
+        self._deaths = 0
+
+    def close(self) -> None:
+        if self._session:
+            self._session.close()
+
+    def trail(self, sources: Sources, check: Check, stand_ins: StandIns) -> Trail | None:
+        reply = self._ask({"search": "trail", "check": check.id}, sources, [check], stand_ins)
+        try:
+            return read_trail(reply.get("trail"))
+        except Malformed:
+            return None
+
+    def try_edits(
+        self,
+        program: Program,
+        edits: Sequence[Edit | None],
+        checks: Sequence[Check],
+        stand_ins: StandIns,
+        most_lines: int,
+    ) -> tuple[list[Report], int]:
+        """A report on the first check for each edit, and the lines run. None is no edit.
+
+        The other checks are run where the first one passes, and with no edit.
+        """
+        request = {
+            "search": "tries",
+            "checks": [check.id for check in checks],
+            "tries": [_pieces(program, edit) if edit else [] for edit in edits],
+            "everything": not any(edits),
+            "most_lines": most_lines,
+        }
+        reply = self._ask(request, program.sources, checks, stand_ins)
+        try:
+            reports = [
+                Report(int(right), int(reached), float(error), frozenset(map(str, passed)))
+                for right, reached, error, passed in reply["reports"]
+            ]
+            return reports[: len(edits)], max(int(reply["lines"]), 0)
+        except (KeyError, TypeError, ValueError, OverflowError):
+            return [], 0
+
+    @property
+    def usable(self) -> bool:
+        return self._deaths < MOST_DEATHS and not (self._session and self._session.out_of_time)
+
+    def _ask(
+        self,
+        request: dict[str, Any],
+        sources: Sources,
+        checks: Sequence[Check],
+        stand_ins: StandIns,
+    ) -> dict[str, Any]:
+        while self.usable:
+            if self._session is None or not self._session.connected:
+                self._session = self._observer.new_session(sources)
+                self._loaded, self._told = sources, set()
+            changed = {file: text for file, text in sources.items() if text != self._loaded[file]}
+            key = {check.id: self._public(check) for check in checks if check not in self._told}
+            self._loaded = sources
+            self._told.update(checks)
+            extra = {"sources": changed} if changed else {}
+            outcome = self._session.ask({**request, **extra, "key": key}, stand_ins)
+            if not outcome.outside:
+                self._deaths += outcome.fatal
+                return outcome.values
+            self._session.connect()  # the same session, which gives up if it happens again
+            self._loaded, self._told = self._session.sources, set()
+        return {}
+
+    def _public(self, check: Check) -> list[Any]:
+        expected = self._key.expected(check)
+        values = {name: [e.role, e.value, e.limits] for name, e in expected.items()}
+        return [self._key.seeds[check.id], values, self._key.landmarks(check).digests]
+
+
+def _pieces(program: Program, edit: Edit) -> list[list[Any]]:
+    """The edit, function by function."""
+    by_function: dict[Function, list[Splice]] = {}
+    for splice in edit.splices:
+        if function := program.function_holding(splice):
+            by_function.setdefault(function, []).append(splice)
+    return [
+        [function.file, function.name, *function.extent, [splice[1:] for splice in splices]]
+        for function, splices in by_function.items()
+    ]

@@ -1,0 +1,186 @@
+"""Edits of what is named: variables, functions, attributes and keys."""
+
+import ast
+import builtins
+import re
+from collections.abc import Iterator
+from difflib import get_close_matches
+
+import numpy as np
+
+from grader.mend.edits.scope import ARRAYS, NUMBERS, is_target, names_in, stem_of, variable
+from grader.mend.edits.site import Site, likeness
+from grader.model.edit import Edit, Kind
+from grader.model.trail import Sort
+
+# Functions and methods that are taken for one another.
+FAMILIES = (
+    "sum mean var std median",
+    "sum mean max min cumsum prod",
+    "sqrt square abs exp log tanh",
+    "zeros ones empty",
+    "zeros_like ones_like empty_like",
+    "rand randn random standard_normal",
+    "normal uniform",
+    "dot multiply matmul outer",
+    "add subtract multiply divide power",
+    "maximum minimum max min",
+    "argmax argmin max min",
+    "any all",
+    "isnan isinf isfinite",
+    "floor ceil round",
+    "append extend",
+    "reshape transpose",
+    "keys values items",
+    "shape size ndim",
+    "float32 float64",
+    "sorted reversed list set",
+    "len sum max min",
+)
+_FAMILIES = [family.split() for family in FAMILIES]
+_KNOWN = sorted({*dir(np), *dir(np.random), *dir(np.ndarray), *dir(list), *dir(dict), *dir(str)})
+_FIELD = re.compile(r"\{([^{}:!]+)\}")
+
+
+def _mismatch(written: Sort, other: Sort) -> float | None:
+    """The surprise of one sort of value standing for another, or None if it never does."""
+    if written == other:
+        return 0
+    if written in ("", "none") or other in ("", "none"):
+        known = {written, other} - {"", "none"}
+        return 0.4 if known <= {*ARRAYS, "list"} else 2
+    if written in ARRAYS and other in ARRAYS:
+        return 0.8
+    if written in NUMBERS and other in NUMBERS:
+        return 2
+    return 2.5 if {written, other} <= {"list", "table", "matrix"} else None
+
+
+def variables(site: Site) -> Iterator[Edit]:
+    node, scope = site.node, site.scope
+    name, line = variable(node), site.statement.node.lineno
+    if not (name or isinstance(node, ast.Subscript)) or name == "self":
+        return
+    if is_target(node):
+        yield from _targets(site, name) if name else ()
+        return
+    undefined = bool(name) and scope.is_undefined(name, line)
+    if name and name not in scope.assigned and not undefined:
+        return  # a module or a function
+    base = 1 if undefined else 2.6 if name else 3.2
+    if isinstance(site.parent, ast.Subscript) and site.parent.value is node and not undefined:
+        base += 1  # the key is far more often wrong than the dict
+    for term in site.terms:
+        mismatch = _mismatch(scope.sort(node), term.sort)
+        if term.text != name and mismatch is not None:
+            alike = likeness(name, term.text)
+            kind = Kind.SPELLING if undefined else Kind.VARIABLE
+            surprise = base + mismatch + term.surprise - 1.5 * alike**2
+            yield site.becomes(term.text, kind, surprise, term.tightness)
+    if undefined or scope.sort(node) == "int":
+        for term in site.terms:
+            for axis in (0, 1) if term.sort == "matrix" and term.surprise <= 0 else ():
+                surprise = 2.2 if undefined else 4.5
+                yield site.becomes(f"{term.text}.shape[{axis}]", Kind.VARIABLE, surprise)
+    if undefined:
+        known = [*scope.outer_names, *(f"np.{n}" for n in (name, f"random.{name}"))]
+        for other in get_close_matches(name, known, 4, 0.5):
+            yield site.becomes(other, Kind.SPELLING, 1)
+
+
+def _targets(site: Site, name: str) -> Iterator[Edit]:
+    """A result that goes to one name, while later lines read another."""
+    scope, line = site.scope, site.statement.node.lineno
+    base = 3.8 if scope.reads[name] else 2.2
+    beside = names_in(site.statement.node, ast.Store)
+    for other in scope.reads:
+        wanted = other in scope.assigned or scope.is_undefined(other, line)
+        mismatch = _mismatch(scope.sorts.get(name, ""), scope.sorts.get(other, ""))
+        if other not in (*beside, "self") and wanted and mismatch is not None:
+            awaited = scope.sorts.get(other) == "none" or scope.is_undefined(other, line + 1)
+            surprise = base + mismatch - 1.5 * likeness(name, other) ** 2 - (1 if awaited else 0)
+            yield site.becomes(other, Kind.TARGET, surprise)
+    if isinstance(site.parent, ast.Tuple):
+        yield site.becomes("_", Kind.TARGET, 3.5)
+    if "self" in scope.assigned and f"self.{name}" not in scope.reads and "." not in name:
+        yield site.becomes(f"self.{name}", Kind.TARGET, base)
+
+
+def functions(site: Site) -> Iterator[Edit]:
+    node, scope = site.node, site.scope
+    end = scope.function.span(node)[1]
+    match node:
+        case ast.Name(name) if name not in scope.assigned:
+            others = {
+                other: 3.5 - 2.5 * alike
+                for other in (scope.helpers if name in scope.helpers else ())
+                if (alike := likeness(name, other)) > 0.55
+            }
+            if name in scope.helpers and name not in scope.outer_names:
+                others[name] = 0
+            is_built_in = hasattr(builtins, name)
+        case ast.Attribute(_, name) if not variable(node):
+            others, is_built_in = {}, True
+            if name not in _KNOWN:
+                others = dict.fromkeys(get_close_matches(name, _KNOWN, 4), 0.5)
+        case _:
+            return
+    for family in _FAMILIES if is_built_in else ():
+        if name in family:
+            others |= {other: 1.8 + 0.2 * rank for rank, other in enumerate(family)}
+    for other, surprise in others.items():
+        if isinstance(node, ast.Name) and not is_built_in and other not in scope.outer_names:
+            module = scope.helpers[other].removesuffix(".py").replace("/", ".")
+            imported = f"__import__({module!r}, fromlist=[{other!r}]).{other}"
+            kind = Kind.SPELLING if other == name else Kind.FUNCTION
+            yield site.becomes(imported, kind, surprise + 0.5)
+        elif other != name:
+            kind = Kind.FUNCTION if name in _KNOWN or name in scope.outer_names else Kind.SPELLING
+            yield site.splice(end - len(name), end, other, kind, surprise)
+
+
+def keys(site: Site) -> Iterator[Edit]:
+    scope, text = site.scope, site.scope.text(site.node)
+    match site.node:
+        case ast.Constant(str(value)):
+            if _FIELD.search(value):
+                yield site.becomes(f"f{text}", Kind.KEY, 0)
+            stem = re.match(r"[^%{\d]*", value)
+        case ast.JoinedStr([first, *_]):
+            stem = re.match(r".*", str(first.value) if isinstance(first, ast.Constant) else "")
+            yield from _fields(site, text)
+        case _:
+            return
+    if stem and stem[0] and stem[0] in text:
+        others = scope.stems if stem_of(site.node, site.parent) else scope.strings
+        for other, surprise in others.items():
+            other = re.split(r"[%{]", other)[0]
+            alike = likeness(stem[0], other)
+            if other and other != stem[0] and (surprise < 2 or alike > 0.6):
+                quote = re.search("[\"']", text)
+                head = quote.end() if quote else 0
+                changed = text[:head] + text[head:].replace(stem[0], other, 1)
+                yield site.becomes(changed, Kind.KEY, 2.6 + surprise - 2.5 * alike**2)
+    if isinstance(site.node, ast.Constant) and re.search(r"[A-Za-z_]\d+$", str(site.node.value)):
+        for term in site.terms:
+            for step in ("", " + 1") if term.sort == "int" else ():
+                numbered = re.sub(r"\d+(?=.$)", f"{{{term.text}{step}}}", text)
+                yield site.becomes(f"f{numbered}", Kind.INDEX, 2.5)
+
+
+def _fields(site: Site, text: str) -> Iterator[Edit]:
+    """The numbers inside an f-string."""
+    for field in _FIELD.finditer(text):
+        inside = field[1]
+        bare = re.sub(r"\s*[-+]\s*1$", "", inside)
+        others = {bare: 1.5, f"{bare} + 1": 1.8, f"{bare} - 1": 1.8}
+        for term in site.terms:
+            if term.sort == "int" and '"' not in term.text and "'" not in term.text:
+                others.setdefault(term.text, 2.5 + term.surprise)
+        for other, surprise in others.items():
+            if other.replace(" ", "") != inside.replace(" ", ""):
+                changed = text[: field.start(1)] + other + text[field.end(1) :]
+                yield site.becomes(changed, Kind.INDEX, surprise)
+
+
+RULES = (variables, functions, keys)

@@ -1,0 +1,338 @@
+"""What an edit of one function has to work with: its names, their sorts and its phrases."""
+
+import ast
+import builtins
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from grader.mend.functions import Function, Program, Statement
+from grader.model.trail import Sort, Trail
+
+ARRAYS: tuple[Sort, ...] = ("matrix", "vector")
+NUMBERS: tuple[Sort, ...] = (*ARRAYS, "float", "int")
+# How tightly an expression holds together. A looser one needs brackets inside a tighter one.
+LOOSEST, SUM, PRODUCT, SIGNED, POWER, ATOM = range(6)
+SYMBOLS: dict[type, tuple[str, int]] = {
+    ast.Add: ("+", SUM),
+    ast.Sub: ("-", SUM),
+    ast.Mult: ("*", PRODUCT),
+    ast.Div: ("/", PRODUCT),
+    ast.FloorDiv: ("//", PRODUCT),
+    ast.Mod: ("%", PRODUCT),
+    ast.MatMult: ("@", PRODUCT),
+    ast.Pow: ("**", POWER),
+    ast.BitXor: ("^", LOOSEST),
+}
+_BUILT_IN_SORTS: dict[str, Sort] = {"len": "int", "int": "int", "str": "text", "list": "list"}
+_BUILT_IN_SORTS |= {"range": "list", "reversed": "list", "float": "float", "dict": "table"}
+
+
+class Term(NamedTuple):
+    """Something that could stand in an expression."""
+
+    text: str
+    sort: Sort
+    tightness: int = ATOM
+    surprise: float = 0
+    line: int = 0  # from which it exists
+
+    def operand(self, tightness: int) -> str:
+        return self.text if self.tightness >= tightness else f"({self.text})"
+
+
+def tightness(node: ast.AST) -> int:
+    if isinstance(node, ast.BinOp):
+        return SYMBOLS.get(type(node.op), ("", LOOSEST))[1]
+    if isinstance(node, ast.UnaryOp) and not isinstance(node.op, ast.Not):
+        return SIGNED
+    loose = ast.BoolOp | ast.Compare | ast.IfExp | ast.Lambda | ast.UnaryOp | ast.Tuple
+    return LOOSEST if isinstance(node, loose) else ATOM
+
+
+def variable(node: ast.AST) -> str:
+    """The name of a variable or of an attribute of `self`; else empty."""
+    match node:
+        case ast.Name(name):
+            return name
+        case ast.Attribute(ast.Name("self"), name):
+            return f"self.{name}"
+    return ""
+
+
+def is_target(node: ast.AST) -> bool:
+    return isinstance(getattr(node, "ctx", None), ast.Store)
+
+
+def expressions(statement: ast.stmt) -> Iterator[ast.expr]:
+    """The outermost expressions of a statement, without those of the statements inside it."""
+    for child in ast.iter_child_nodes(statement):
+        if isinstance(child, ast.expr):
+            yield child
+
+
+def names_in(statement: ast.stmt, context: type) -> list[str]:
+    """The variables that a statement reads (ast.Load) or assigns (ast.Store)."""
+    nodes = [node for root in expressions(statement) for node in ast.walk(root)]
+    names = [variable(n) for n in nodes if isinstance(getattr(n, "ctx", None), context)]
+    if isinstance(statement, ast.AugAssign) and context is ast.Load:
+        names.append(variable(statement.target))
+    return [name for name in names if name]
+
+
+def names_changed(statement: ast.stmt) -> list[str]:
+    """The variables whose contents a statement may change, as `a.append(b)` and `a[0] = b` do."""
+    owners = [
+        node.value
+        for root in expressions(statement)
+        for node in ast.walk(root)
+        if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store)
+    ]
+    match statement:
+        case ast.Expr(ast.Call(ast.Attribute(owner))):
+            owners.append(owner)
+    return [name for owner in owners if (name := variable(owner))]
+
+
+def stem_of(node: ast.AST, parent: ast.AST) -> str:
+    """The text before the number in f"W{i}", "W%d" % i or "W" + str(i); else empty."""
+    match node:
+        case ast.JoinedStr([ast.Constant(str(text)), *_]):
+            return text
+        case ast.Constant(str(text)) if isinstance(parent, ast.BinOp | ast.Attribute):
+            return re.split("[%{]", text)[0]
+    return ""
+
+
+class Scope:
+    def __init__(
+        self,
+        function: Function,
+        program: Program,
+        trail: Trail,
+        files: Sequence[str],
+        keys: Sequence[str],
+    ) -> None:
+        self.function, self.program = function, program
+        self.sorts = trail.sorts.get(f"{function.file}:{function.name}", {})
+        self.ran = {place.line for place in trail.lines if place.file == function.file}
+        self.modules = [program.module(file) for file in files]  # those that the check ran
+        self.keys = keys  # names that the check looks for
+        self.text = function.text
+
+    def term(self, node: ast.expr) -> Term:
+        return Term(self.text(node), self.sort(node), tightness(node))
+
+    def sort(self, node: ast.AST) -> Sort:
+        if name := variable(node):
+            return self.sorts.get(name, "")
+        match node:
+            case ast.Constant(value):
+                known: dict[type, Sort] = {int: "int", float: "float", str: "text"}
+                return known.get(type(value), "other")
+            case ast.UnaryOp(ast.USub(), operand):
+                return self.sort(operand)
+            case ast.BinOp(left, _, right):
+                both = self.sort(left), self.sort(right)
+                widest: tuple[Sort, ...] = ("text", "list", "matrix", "", "vector", "float", "int")
+                return next((sort for sort in widest if sort in both), "")
+            case ast.Attribute(_, "shape") | ast.List() | ast.Tuple() | ast.ListComp():
+                return "list"
+            case ast.Subscript(ast.Attribute(_, "shape")) | ast.Attribute(_, "size" | "ndim"):
+                return "int"
+            case ast.Attribute(value, "T"):
+                return self.sort(value)
+            case ast.Call(ast.Name(name)) if name in _BUILT_IN_SORTS:
+                return _BUILT_IN_SORTS[name]
+            case ast.JoinedStr():
+                return "text"
+            case ast.Dict() | ast.DictComp():
+                return "table"
+            case ast.Compare() | ast.BoolOp() | ast.Slice() | ast.Starred() | ast.Lambda():
+                return "other"
+        return ""
+
+    @cached_property
+    def relatives(self) -> list[Function]:
+        """It, and the other methods of its class."""
+        return self.program.definitions(self.function.name.partition(".")[0], self.function.file)
+
+    @cached_property
+    def assigned(self) -> dict[str, int]:
+        """The line from which each variable exists."""
+        found = {a.arg: 0 for a in ast.walk(self.function.node.args) if isinstance(a, ast.arg)}
+        for function in self.relatives:
+            for statement in function.statements:
+                for name in names_in(statement.node, ast.Store):
+                    if function is self.function:
+                        found.setdefault(name, statement.node.lineno)
+                    elif name.startswith("self."):
+                        found[name] = 0
+        return found | {n: 0 for n in self.sorts if n.startswith("self.") and n not in found}
+
+    @cached_property
+    def reads(self) -> Counter[str]:
+        return Counter(
+            name
+            for function in self.relatives
+            for statement in function.statements
+            for name in names_in(statement.node, ast.Load)
+            if function is self.function or name.startswith("self.")
+        )
+
+    @cached_property
+    def outer_names(self) -> set[str]:
+        """What the module and Python supply."""
+        names = set(vars(builtins))
+        for node in self.function.module.parsed[0].body + [
+            s.node for s in self.function.statements
+        ]:
+            if isinstance(node, ast.FunctionDef | ast.ClassDef):
+                names.add(node.name)
+            elif isinstance(node, ast.Import | ast.ImportFrom):
+                names |= {(a.asname or a.name).partition(".")[0] for a in node.names}
+            elif node.col_offset == 0:
+                names.update(names_in(node, ast.Store))
+        if "*" in names:
+            names |= {"np", *self.helpers}
+        return names
+
+    @cached_property
+    def helpers(self) -> dict[str, str]:
+        """The file of each function and class that it could call."""
+        files = [file for file in self.program.starter if file in self.program.sources]
+        modules = [*map(self.program.module, files), *self.modules, self.function.module]
+        return {name.partition(".")[0]: m.file for m in modules for name in m.functions}
+
+    def is_undefined(self, name: str, line: int) -> bool:
+        if name in self.assigned:
+            return self.assigned[name] > line or (
+                self.assigned[name] == line and name not in self.sorts
+            )
+        return name not in self.outer_names
+
+    @cached_property
+    def _variables(self) -> list[Term]:
+        return [
+            Term(name, self.sorts.get(name, ""), ATOM, 0 if self.reads[name] else -0.7, line)
+            for name, line in self.assigned.items()
+            if name in self.sorts and name not in ("self", "_")
+        ]
+
+    @cached_property
+    def phrases(self) -> list[Term]:
+        """Short expressions that the student wrote somewhere in it, such as `cache["x"]`."""
+        found: dict[str, Term] = {}
+        for statement in self.function.statements:
+            if self.function.written.isdisjoint(statement.lines) or self.ran.isdisjoint(
+                statement.lines
+            ):
+                continue
+            for node in (n for root in expressions(statement.node) for n in ast.walk(root)):
+                if not isinstance(node, ast.Subscript | ast.BinOp) or is_target(node):
+                    continue
+                names = [name for inner in ast.walk(node) if (name := variable(inner))]
+                text, sort = ast.unparse(node), self.sort(node)
+                if len(text) < 40 and 0 < len({*names} - {"self"}) <= 2 and sort in (*NUMBERS, ""):
+                    line = max(self.assigned.get(name, 0) for name in names)
+                    surprise = 0.5 if isinstance(node, ast.Subscript) else 1.2
+                    found[text] = Term(text, sort, tightness(node), surprise, line)
+                match node:
+                    case ast.Subscript(ast.Name(table), ast.Constant(str(key))):
+                        for other in self.keys_beside(key):
+                            text = f"{table}[{other!r}]"
+                            line = self.assigned.get(table, 0)
+                            found.setdefault(text, Term(text, "", ATOM, 0.7, line))
+        return list(found.values())
+
+    @cached_property
+    def entries_read(self) -> list[str]:
+        """The entries of dicts and lists that it reads, such as `caches[i]`."""
+        nodes = [n for n in ast.walk(self.function.node) if isinstance(n, ast.Subscript)]
+        stored = {ast.unparse(node) for node in nodes if is_target(node)}
+        return sorted({ast.unparse(node) for node in nodes} - stored)
+
+    def terms(self, statement: Statement) -> list[Term]:
+        """What exists by the time that a statement runs."""
+        line = statement.node.lineno
+        return [term for term in self._variables + self.phrases if term.line < line]
+
+    @cached_property
+    def tables(self) -> list[list[str]]:
+        """The keys of each dict that is written out."""
+        found = []
+        for node in (n for module in self.modules for n in ast.walk(module.parsed[0])):
+            match node:
+                case ast.Dict(keys):
+                    found.append([str(k.value) for k in keys if isinstance(k, ast.Constant)])
+                case ast.Call(ast.Name("dict"), _, keywords):
+                    found.append([keyword.arg for keyword in keywords if keyword.arg])
+        return found
+
+    def keys_beside(self, key: str) -> list[str]:
+        return [other for table in self.tables if key in table for other in table]
+
+    @cached_property
+    def strings(self) -> dict[str, float]:
+        """Texts that could stand in quotes, each with its surprise."""
+        found = {key.rstrip("0123456789"): 1.0 for key in self.keys if key.isidentifier()}
+        found |= {key: 0.7 for table in self.tables for key in table}
+        others = [f for module in self.modules for f in module.functions.values()]
+        given = [function.given for function in self.relatives if function.given]
+        for surprise, functions in ((2.0, others), (0.3, self.relatives + given)):
+            for node in (n for function in functions for n in ast.walk(function.node)):
+                text = node.value if isinstance(node, ast.Constant) else None
+                if isinstance(text, str) and 0 < len(text) < 25 and " " not in text:
+                    found[text] = min(surprise, found.get(text, surprise))
+        return found
+
+    @cached_property
+    def stems(self) -> dict[str, float]:
+        """Texts that a number could follow, as in f"W{i}", each with its surprise."""
+        found = {key.rstrip("0123456789"): 1.0 for key in self.keys if key[-1:].isdigit()}
+        for parent in (node for function in self.relatives for node in ast.walk(function.node)):
+            for child in ast.iter_child_nodes(parent):
+                found |= {stem: 0.3} if (stem := stem_of(child, parent)) else {}
+        return found
+
+    @cached_property
+    def tuples(self) -> list[tuple[Function, ast.Tuple]]:
+        """The tuples of plain names, in all the functions beside it."""
+        return [
+            (function, node)
+            for module in self.modules
+            for function in module.functions.values()
+            for statement in function.statements
+            for root in expressions(statement.node)
+            for node in ast.walk(root)
+            if isinstance(node, ast.Tuple) and node.elts and all(map(variable, node.elts))
+        ]
+
+    def tuples_like(self, names: Sequence[str]) -> list[list[str]]:
+        """Other tuples that have most of their names in common with this one."""
+        others = ([variable(item) for item in node.elts] for _, node in self.tuples)
+        return [
+            other
+            for other in others
+            if other != names and 2 * len({*other} & {*names}) > max(len(other), len(names))
+        ]
+
+    def conditions(self, terms: Sequence[Term]) -> list[str]:
+        """What its class tests elsewhere, and whether a counter is short of its last value."""
+        found = [
+            ast.unparse(statement.node.test)
+            for function in self.relatives
+            for statement in function.statements
+            if isinstance(statement.node, ast.If)
+        ]
+        counters = [
+            variable(statement.node.target)
+            for statement in self.function.statements
+            if isinstance(statement.node, ast.For)
+        ]
+        limits = [t.text for t in terms if t.sort == "int" and t.text not in counters]
+        for counter in filter(None, counters):
+            found += [f"{counter} < {limit}{step}" for limit in limits for step in ("", " - 1")]
+        return list(dict.fromkeys(found))

@@ -1,0 +1,80 @@
+"""One expression in its surroundings, and the ways to put other text in its place."""
+
+import ast
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from functools import lru_cache
+from typing import NamedTuple
+
+from grader.mend.edits.scope import (
+    ATOM,
+    LOOSEST,
+    POWER,
+    SIGNED,
+    Scope,
+    Term,
+    expressions,
+    tightness,
+)
+from grader.mend.functions import Node, Statement
+from grader.model.edit import Edit, Kind, Splice
+from grader.model.trail import Place
+
+
+class Site(NamedTuple):
+    scope: Scope
+    statement: Statement
+    node: ast.expr
+    parent: ast.AST
+    terms: list[Term]  # what exists there
+
+    @property
+    def term(self) -> Term:
+        return self.scope.term(self.node)
+
+    def becomes(self, text: str, kind: Kind, surprise: float, tight: int = ATOM) -> Edit:
+        """The edit that puts this text in the expression's place, in brackets if need be."""
+        start, end = self.scope.function.span(self.node)
+        source = self.scope.function.module.text
+        if tight < self._tightness_needed() and source[start - 1] + source[end : end + 1] != "()":
+            text = f"({text})"
+        return self.splice(start, end, text, kind, surprise)
+
+    def splice(self, start: int, end: int, text: str, kind: Kind, surprise: float) -> Edit:
+        file = self.scope.function.file
+        places = (Place(file, self.node.lineno),)
+        return Edit((Splice(file, start, end, text),), kind, surprise, places)
+
+    def replace(self, inner: Node, text: str, kind: Kind, surprise: float) -> Edit:
+        return self.splice(*self.scope.function.span(inner), text, kind, surprise)
+
+    def _tightness_needed(self) -> int:
+        match self.parent:
+            case ast.BinOp(left, ast.Pow()):
+                return ATOM if left is self.node else SIGNED
+            case ast.BinOp(left):
+                return tightness(self.parent) + (0 if left is self.node else 1)
+            case ast.UnaryOp():
+                return POWER
+            case ast.Attribute(value) | ast.Subscript(value) | ast.Call(value):
+                return ATOM if value is self.node else LOOSEST
+        return LOOSEST
+
+
+def sites(scope: Scope, statement: Statement) -> Iterator[Site]:
+    terms = scope.terms(statement)
+    waiting: list[tuple[ast.AST, ast.AST]] = [
+        (root, statement.node) for root in expressions(statement.node)
+    ]
+    while waiting:
+        node, parent = waiting.pop()
+        if isinstance(node, ast.expr):
+            yield Site(scope, statement, node, parent, terms)
+        if not isinstance(node, ast.JoinedStr):  # Python 3.11 does not place what is inside
+            waiting += [(child, node) for child in ast.iter_child_nodes(node)]
+
+
+@lru_cache(maxsize=8192)
+def likeness(one: str, other: str) -> float:
+    """From 0 to 1: how easily one name is written for the other."""
+    return SequenceMatcher(None, one.lower(), other.lower()).ratio()

@@ -1,0 +1,130 @@
+"""Edits of whole statements: one too many, or one in the wrong place."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from grader.mend.edits.arithmetic import MEANT
+from grader.mend.edits.scope import SYMBOLS, Scope, names_in
+from grader.mend.functions import Function, Statement
+from grader.model.edit import Edit, Kind, Splice
+from grader.model.trail import Place
+
+_ASSIGNS = re.compile(r"[\s)]*([-+*/@]*=)")
+
+
+def edit_of(
+    function: Function, span: tuple[int, int], text: str, kind: Kind, surprise: float, *lines: int
+) -> Edit:
+    places = tuple(Place(function.file, line) for line in lines)
+    return Edit((Splice(function.file, *span, text),), kind, surprise, places)
+
+
+def is_simple(node: ast.stmt) -> bool:
+    return not hasattr(node, "body")
+
+
+def _whole_lines(function: Function, first: ast.stmt, last: ast.stmt) -> tuple[int, int]:
+    starts = function.module.line_starts
+    return starts[first.lineno - 1], starts[last.end_lineno or 0] - 1
+
+
+def assignments(scope: Scope, statement: Statement) -> Iterator[Edit]:
+    function, node, line = scope.function, statement.node, statement.node.lineno
+    match node:
+        case ast.Assign([target]) if not isinstance(target, ast.Tuple):
+            others = {"+=": 2, "-=": 3.5, "*=": 3.5}
+        case ast.AugAssign(target, operator, value) if type(operator) in SYMBOLS:
+            symbol, tight = SYMBOLS[type(operator)]
+            others = {"=": 1.5} | {f"{s}=": surprise for s, surprise in MEANT[symbol].items()}
+            name, operand = scope.text(target), scope.term(value).operand(tight + 1)
+            text = f"{name} = {name} {symbol} {operand}"
+            yield edit_of(function, function.span(node), text, Kind.IN_PLACE, 1.6, line)
+        case ast.Expr(ast.Call() | ast.BinOp() | ast.Compare() as value):
+            if isinstance(value, ast.Compare):
+                text = scope.text(node).replace("==", "=", 1)
+                yield edit_of(function, function.span(node), text, Kind.OPERATOR, 0.5, line)
+            for name in dict.fromkeys(names_in(node, ast.Load)):
+                for target_text in (name, f"{name}, _") if name in scope.assigned else ():
+                    text = f"{target_text} = {scope.text(node)}"
+                    yield edit_of(function, function.span(node), text, Kind.TARGET, 2.5, line)
+            return
+        case _:
+            return
+    if written := _ASSIGNS.match(function.module.text, function.span(target)[1]):
+        for symbol, surprise in others.items():
+            kind = Kind.SIGN if {symbol, written[1]} == {"+=", "-="} else Kind.OPERATOR
+            yield edit_of(function, written.span(1), symbol, kind, surprise, line)
+
+
+def surplus(scope: Scope, statement: Statement) -> Iterator[Edit]:
+    function, node = scope.function, statement.node
+    if not isinstance(node, ast.Pass) and not scope.text(node).startswith("elif"):
+        surprise = 2.6 if is_simple(node) else 4
+        yield edit_of(function, function.span(node), "pass", Kind.SURPLUS, surprise, node.lineno)
+
+
+def branches(scope: Scope, statement: Statement) -> Iterator[Edit]:
+    function, node = scope.function, statement.node
+    start = function.span(node)[0]
+    if isinstance(node, ast.If):
+        written = "elif" if scope.text(node).startswith("elif") else "if"
+        other = "if" if written == "elif" else "elif"
+        yield edit_of(
+            function, (start, start + len(written)), other, Kind.CONDITION, 2.2, node.lineno
+        )
+    if isinstance(node, ast.Break | ast.Continue):
+        other = "break" if isinstance(node, ast.Continue) else "continue"
+        yield edit_of(function, function.span(node), other, Kind.CONDITION, 2, node.lineno)
+
+
+def guarded(scope: Scope, statement: Statement) -> Iterator[Edit]:
+    """The statement runs only under a condition."""
+    function, node = scope.function, statement.node
+    if is_simple(node) and node.lineno == node.end_lineno:
+        for condition in scope.conditions(scope.terms(statement)):
+            text = f"if {condition}: {scope.text(node)}"
+            yield edit_of(function, function.span(node), text, Kind.CONDITION, 5.5, node.lineno)
+
+
+def order(scope: Scope, statement: Statement) -> Iterator[Edit]:
+    """The statement moved down past a few of its neighbours, or up."""
+    function, node, block = scope.function, statement.node, statement.block
+    source, position = function.module.text, block.index(node)
+    for distance in (1, 2, 3, -2, -3):
+        if not 0 <= position + distance < len(block):
+            continue
+        other = block[position + distance]
+        first, last = (node, other) if distance > 0 else (other, node)
+        start, end = _whole_lines(function, first, last)
+        own_start, own_end = _whole_lines(function, node, node)
+        if distance > 0:
+            text = f"{source[own_end + 1 : end]}\n{source[own_start:own_end]}"
+        else:
+            text = f"{source[own_start:own_end]}\n{source[start : own_start - 1]}"
+        if other.lineno in function.written and other.lineno != node.lineno:
+            surprise = 2 + 0.6 * abs(distance)
+            yield edit_of(
+                function, (start, end), text, Kind.ORDER, surprise, node.lineno, other.lineno
+            )
+
+
+def indentation(scope: Scope, statement: Statement) -> Iterator[Edit]:
+    """The statement joins the block above it, or leaves its own, with some that follow it."""
+    function, node, block = scope.function, statement.node, statement.block
+    position, moves = block.index(node), []
+    above = block[position - 1] if position else None
+    while above is not None and not is_simple(above):
+        above = (getattr(above, "orelse", None) or above.body)[-1]  # type: ignore[attr-defined]
+        moves += [(last, above.col_offset) for last in block[position : position + 4]]
+    if position and statement.parent is not function.node:
+        moves.append((block[-1], statement.parent.col_offset))
+    for last, column in moves:
+        start, end = _whole_lines(function, node, last)
+        indent = function.module.text[start] * column
+        text = re.sub(rf"(?m)^[ \t]{{{node.col_offset}}}", indent, function.module.text[start:end])
+        surprise = 1.5 if last is node else 2.4
+        yield edit_of(function, (start, end), text, Kind.INDENTATION, surprise, node.lineno)
+
+
+RULES = (assignments, surplus, branches, order, indentation)

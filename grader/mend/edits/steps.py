@@ -1,0 +1,193 @@
+"""Edits that put in a statement: one that was left out, or one of the starter's."""
+
+import ast
+import re
+from collections.abc import Iterator
+from itertools import permutations
+
+from grader.mend.edits.scope import (
+    ARRAYS,
+    ATOM,
+    NUMBERS,
+    Scope,
+    names_changed,
+    names_in,
+    variable,
+)
+from grader.mend.edits.site import likeness
+from grader.mend.edits.statements import edit_of, is_simple
+from grader.mend.functions import Function, Node, Statement
+from grader.model.edit import Edit, Kind, Splice
+from grader.model.trail import Place
+
+
+def _before(
+    function: Function, statement: Statement, step: str, kind: Kind, surprise: float
+) -> Edit:
+    """A new statement, on a line that exists, so that no line's number changes."""
+    node, position = statement.node, statement.block.index(statement.node)
+    if is_simple(node) or not position:
+        at, text = function.span(node)[0], f"{step}; "
+    else:
+        at, text = function.span(statement.block[position - 1])[1], f"; {step}"
+    return edit_of(function, (at, at), text, kind, surprise, node.lineno)
+
+
+def missing_steps(scope: Scope, statement: Statement) -> Iterator[Edit]:
+    """The statement reads a name that nothing has given a value."""
+    node = statement.node
+    for name in dict.fromkeys(names_in(node, ast.Load)):
+        left_none = scope.sorts.get(name) == "none" and isinstance(node, ast.Return)
+        if scope.is_undefined(name, node.lineno) or left_none:
+            for step, surprise in _steps_that_make(scope, statement, name):
+                yield _before(scope.function, statement, step, Kind.STEP, surprise)
+            if name not in scope.assigned:
+                yield from _through_the_cache(scope, name, node.lineno)
+
+
+def _steps_that_make(scope: Scope, statement: Statement, name: str) -> Iterator[tuple[str, float]]:
+    terms = [term for term in scope.terms(statement) if term.text != name]
+    matrices = [term.text for term in terms if term.sort == "matrix" and term.tightness == ATOM]
+    # As the student, or the starter, makes it elsewhere.
+    functions = [f for module in scope.modules for f in module.functions.values()]
+    for function in functions + [f.given for f in scope.relatives if f.given]:
+        for other in (s.node for s in function.statements if isinstance(s.node, ast.Assign)):
+            if name in names_in(other, ast.Store):
+                step = ast.unparse(other)
+                absent = {n for n in names_in(other, ast.Load) if scope.is_undefined(n, 10**9)}
+                if not absent:  # a long line is more than a slip
+                    yield step, 1.5 + len(step) / 30
+                for stand_in in matrices if len(absent) == 1 else ():
+                    yield re.sub(rf"\b{re.escape(min(absent))}\b", stand_in, step), 2.5
+            elif variable(other.value) == name and isinstance(other.targets[0], ast.Tuple):
+                yield f"{name} = {ast.unparse(other.targets[0])}", 2
+    for _, packed in scope.tuples:
+        if name in map(variable, packed.elts) and isinstance(packed.ctx, ast.Load):
+            for source in (term.text for term in terms if term.sort == "list"):
+                yield f"{ast.unparse(packed)} = {source}", 2.2
+    for empty in ("0", "[]", "{}"):
+        yield f"{name} = {empty}", 3
+    values = [term for term in terms if term.sort in (*NUMBERS, "") and term.tightness == ATOM]
+    for term in values:
+        yield f"{name} = {term.text}", 3.5
+        for form in ("np.sqrt({})", "{}.sum(axis=0)", "{}.mean(axis=0)", "{}.var(axis=0)"):
+            yield f"{name} = {form.format(term.text)}", 4 + term.surprise
+    for left, right in permutations(values, 2):
+        for symbol in "+-*/" if left.text < right.text else "-/":
+            surprise = 5 + left.surprise + right.surprise
+            yield f"{name} = {left.text} {symbol} {right.text}", surprise
+
+
+def _through_the_cache(scope: Scope, name: str, line: int) -> Iterator[Edit]:
+    """The name is another function's: it joins the tuple that comes from there, at both ends."""
+    own = [node for function, node in scope.tuples if function is scope.function]
+    for unpacked in (node for node in own if isinstance(node.ctx, ast.Store)):
+        names = [variable(item) for item in unpacked.elts]
+        splices = []
+        for function, node in scope.tuples:
+            shared = len({*names} & {*map(variable, node.elts)})
+            if len(node.elts) == len(names) and 2 * shared > len(names):
+                end = function.span(node.elts[-1])[1]
+                splices.append(Splice(function.file, end, end, f", {name}"))
+        if len(splices) > 1:
+            places = tuple(Place(scope.function.file, n) for n in (line, unpacked.lineno))
+            yield Edit(tuple(splices), Kind.SPELLING, 1.8, places)
+
+
+def restored(scope: Scope) -> Iterator[Edit]:
+    """A line of the starter that was changed or removed, put back."""
+    function, given = scope.function, scope.function.given
+    if given is None:
+        return
+    if scope.text(function.node).partition(":\n")[0] != given.text(given.node).partition(":\n")[0]:
+        yield from _signature(function, given)
+    own = {ast.dump(statement.node) for statement in function.statements}
+    for lost in (s.node for s in given.statements if is_simple(s.node)):
+        if ast.dump(lost) in own or isinstance(lost, ast.Pass | ast.Raise):
+            continue
+        text, last = ast.unparse(lost), function.statements[-1:]
+        for statement in function.statements:
+            node = statement.node
+            alike = likeness(text, ast.unparse(node)) if type(node) is type(lost) else 0
+            if alike > 0.6:
+                yield edit_of(
+                    function, function.span(node), text, Kind.GIVEN, 2 - alike, node.lineno
+                )
+            if isinstance(node, ast.Return) or statement is function.statements[0]:
+                yield _before(function, statement, text, Kind.GIVEN, 3)
+        for statement in last if isinstance(lost, ast.Return) else ():
+            end = function.span(statement.node)[1]
+            yield edit_of(function, (end, end), f"; {text}", Kind.GIVEN, 2, statement.node.lineno)
+
+
+def _signature(function: Function, given: Function) -> Iterator[Edit]:
+    """Parameters under other names, in another order or with other defaults."""
+    own, stated = function.node.args, given.node.args
+    names = {parameter.arg for parameter in stated.args}
+    splices, lines = [], []
+    for parameter, meant in zip(own.args, stated.args, strict=False):
+        if parameter.arg == meant.arg:
+            continue
+        lines.append(parameter.lineno)
+        uses = [n for n in ast.walk(function.node) if isinstance(n, ast.Name)]
+        uses = [n for n in uses if n.id == parameter.arg and parameter.arg not in names]
+        nodes: list[Node] = [parameter, *uses]
+        splices += [Splice(function.file, *function.span(n), meant.arg) for n in nodes]
+    if splices:
+        yield Edit(tuple(splices), Kind.GIVEN, 1.5, tuple(Place(function.file, n) for n in lines))
+    for default, other in zip(own.defaults[::-1], stated.defaults[::-1], strict=False):
+        if ast.dump(default) != ast.dump(other):
+            text = ast.unparse(other)
+            yield edit_of(function, function.span(default), text, Kind.GIVEN, 1.5, default.lineno)
+
+
+def in_place(scope: Scope, statement: Statement) -> Iterator[Edit]:
+    """The statement changes something that it should have copied first."""
+    for name in names_changed(statement.node):
+        if scope.sorts.get(name) in (*ARRAYS, "list", "table"):
+            yield _before(scope.function, statement, f"{name} = {name}.copy()", Kind.IN_PLACE, 3)
+    for node in ast.walk(statement.node) if is_simple(statement.node) else ():
+        match node:
+            case ast.keyword("out", ast.Name(name)):
+                step = f"{name} = {name}.copy()"
+                yield _before(scope.function, statement, step, Kind.IN_PLACE, 2)
+
+
+def in_loops(scope: Scope, statement: Statement) -> Iterator[Edit]:
+    """A loop reads a name that it should have set anew in each round."""
+    loop, function = statement.node, scope.function
+    if not isinstance(loop, ast.For | ast.While):
+        return
+    inside = [
+        s for s in function.statements if loop.lineno < s.node.lineno <= (loop.end_lineno or 0)
+    ]
+    assigned = {name for s in [statement, *inside] for name in names_in(s.node, ast.Store)}
+    stale = {name for s in inside for name in names_in(s.node, ast.Load)} - assigned
+    filled = {name for s in inside for name in names_changed(s.node)}
+    first = next((s for s in inside if is_simple(s.node) and s.parent is loop), None)
+    for other in function.statements if first else ():
+        names = names_in(other.node, ast.Store)
+        if first and isinstance(other.node, ast.Assign) and stale.issuperset(names) and names:
+            edit = _before(function, first, ast.unparse(other.node), Kind.STEP, 3.5)
+            at = Place(function.file, loop.lineno)
+            if filled.intersection(names):  # one dict or list for all the rounds
+                at, edit = Place(function.file, other.node.lineno), edit._replace(surprise=2)
+            yield edit._replace(places=(at, *edit.places))
+    for name in sorted(stale & scope.assigned.keys() - {"self"}):
+        for term in scope.terms(inside[-1]) if inside and scope.assigned[name] else ():
+            if term.text in assigned and term.sort == scope.sorts.get(name):
+                steps = {f"{name} = {term.text}": 3.2} | (
+                    {f"{name} += 1": 3} if term.sort == "int" else {}
+                )
+                for step, surprise in steps.items():
+                    yield _at_the_end(function, loop, step, surprise)
+        if scope.sorts.get(name) == "int" and isinstance(loop, ast.While):
+            for step in (f"{name} += 1", f"{name} -= 1"):
+                yield _at_the_end(function, loop, step, 2)
+
+
+def _at_the_end(function: Function, loop: ast.For | ast.While, step: str, surprise: float) -> Edit:
+    """After the loop's last statement that is not itself a block."""
+    last = next((node for node in reversed(loop.body) if is_simple(node)), loop.body[-1])
+    end = function.span(last)[1]
+    return edit_of(function, (end, end), f"; {step}", Kind.STEP, surprise, last.lineno, loop.lineno)

@@ -1,0 +1,126 @@
+"""Edits that put a missing term or factor into a formula."""
+
+import ast
+from collections.abc import Iterator
+from itertools import combinations_with_replacement
+
+from grader.mend.edits.scope import (
+    ARRAYS,
+    ATOM,
+    NUMBERS,
+    POWER,
+    PRODUCT,
+    SIGNED,
+    SUM,
+    Term,
+    tightness,
+)
+from grader.mend.edits.site import Site
+from grader.model.edit import Edit, Kind
+
+
+def may_be_a_number(site: Site) -> float | None:
+    """The surprise of taking an expression for a formula, or None if it cannot be one."""
+    node, parent, sort = site.node, site.parent, site.scope.sort(site.node)
+    if sort not in (*NUMBERS, "") or not isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
+        return None
+    if isinstance(node, ast.Name) and node.id not in site.scope.assigned:
+        return None  # a module or a function
+    match parent:
+        case ast.Call(function) if function is node:
+            return None
+        case ast.Subscript(table) if table is node:
+            return None
+        case ast.Attribute(_, "shape" | "dtype" | "get" | "append") | ast.keyword("dtype"):
+            return None
+        case ast.Attribute(ast.Attribute(ast.Name("np"))) | ast.For() | ast.Expr():
+            return None
+        case ast.Assign([ast.Tuple()]):
+            return None
+        case ast.Call(ast.Name()) | ast.Tuple() | ast.List() | ast.Dict() | ast.keyword():
+            return 0 if sort == "int" else 1.5
+    return 0
+
+
+def added_constants(site: Site) -> Iterator[Edit]:
+    base = may_be_a_number(site)
+    if base is None or isinstance(site.node, ast.Constant):
+        return
+    term, around = site.term, tightness(site.parent)
+    if term.sort == "int":
+        surprise = 3.5 if around == PRODUCT else 1.8
+        for step in ("+ 1", "- 1"):
+            yield site.becomes(f"{term.operand(SUM)} {step}", Kind.INDEX, surprise, SUM)
+        if around != PRODUCT:
+            return
+    if term.sort == "float":
+        yield site.becomes(f"1 - {term.operand(PRODUCT)}", Kind.MISSING, base + 2.2, SUM)
+    yield site.becomes(f"{term.operand(ATOM)} ** 2", Kind.MISSING, base + 3, POWER)
+    yield site.becomes(f"{term.operand(ATOM)} ** 3", Kind.MISSING, base + 4.8, POWER)
+    if around in (PRODUCT, SIGNED):  # anywhere in a product is the same as at its end
+        return
+    product = term.operand(PRODUCT)
+    if around != SUM or getattr(site.parent, "left", None) is site.node:
+        yield site.becomes(f"-{product}", Kind.SIGN, base + 1.5, min(term.tightness + 1, PRODUCT))
+    yield site.becomes(f"1 / {term.operand(SIGNED)}", Kind.MISSING, base + 3.5, PRODUCT)
+    for factor in ("2", "0.5"):
+        yield site.becomes(f"{factor} * {product}", Kind.MISSING, base + 2.3, PRODUCT)
+    if isinstance(site.parent, ast.Assign):
+        yield site.becomes(f"np.zeros_like({term.text})", Kind.FUNCTION, 4)
+
+
+def added_variables(site: Site) -> Iterator[Edit]:
+    base, term, around = may_be_a_number(site), site.term, tightness(site.parent)
+    if base is None or isinstance(site.node, ast.Constant) or term.sort == "int":
+        return
+    if around not in (PRODUCT, SIGNED):
+        yield from _factors(site, term, base)
+    if around != SUM:
+        yield from _summands(site, term, base + (0 if around == ATOM else 0.8))
+    if around != SUM and (term.tightness == SUM or isinstance(site.parent, ast.stmt)):
+        yield from _whole_terms(site, term, base)
+
+
+def _factors(site: Site, term: Term, base: float) -> Iterator[Edit]:
+    product = term.operand(PRODUCT)
+    for other in (other for other in site.terms if other.sort in (*NUMBERS, "")):
+        surprise = base + other.surprise + (3.4 if other.sort in ("int", "float") else 4.2)
+        operand = other.operand(SIGNED)
+        for symbol in "*/":
+            yield site.becomes(f"{product} {symbol} {operand}", Kind.MISSING, surprise, PRODUCT)
+        if other.sort == "float" and other.tightness == ATOM:
+            text = f"(1 - {operand}) * {product}"
+            yield site.becomes(text, Kind.MISSING, surprise + 0.3, PRODUCT)
+        if other.sort == "matrix" and other.surprise <= 0:
+            for axis in (0, 1):
+                text = f"{product} / {operand}.shape[{axis}]"
+                yield site.becomes(text, Kind.MISSING, surprise + 2, PRODUCT)
+
+
+def _summands(site: Site, term: Term, base: float) -> Iterator[Edit]:
+    for other in (other for other in site.terms if other.sort in (*ARRAYS, "float", "")):
+        surprise = base + other.surprise + (3.2 if other.sort == "float" else 4.4)
+        for symbol in "+-":
+            text = f"{term.operand(SUM)} {symbol} {other.operand(PRODUCT)}"
+            yield site.becomes(text, Kind.MISSING, surprise, SUM)
+
+
+def _whole_terms(site: Site, term: Term, base: float) -> Iterator[Edit]:
+    """A term of two parts."""
+    values = [t for t in site.terms if t.sort in (*ARRAYS, "") and t.tightness == ATOM]
+    wholes: dict[str, float] = {}
+    for value in values:
+        for number in site.terms:
+            if number.sort in ("int", "float") and number.tightness == ATOM:
+                symbol = "/" if number.sort == "int" else "*"
+                wholes[f"{value.text} {symbol} {number.text}"] = (
+                    5 + value.surprise + number.surprise
+                )
+        for options in ("axis=0", "axis=1, keepdims=True") if value.sort == "matrix" else ():
+            wholes |= {f"{value.text}.{call}({options})": 5.3 for call in ("mean", "sum")}
+    for one, other in combinations_with_replacement(values, 2):
+        wholes[f"{one.text} * {other.text}"] = 6.3 + one.surprise + other.surprise
+    for text, surprise in wholes.items():
+        for symbol in "+-":
+            total = f"{term.operand(SUM)} {symbol} {text}"
+            yield site.becomes(total, Kind.MISSING, base + surprise, SUM)

@@ -1,0 +1,80 @@
+"""Edits of a function that does not parse."""
+
+import re
+from collections.abc import Iterator
+
+from grader.mend.functions import Function, parse
+from grader.model.edit import Edit, Kind, Splice, spliced
+from grader.model.trail import Place
+from grader.sandbox.repair import CONFLICT
+
+_PIECE = re.compile(r"[\w.]+|[^\w\s]")
+_LEFT_OUT = {")": 1, ":": 1, "]": 1.3, ",": 1.5, "*": 2, "(": 2, "}": 2, '"': 2, "'": 2}
+_LEFT_OUT |= {"[": 2.5, "=": 2.5, "+": 3, "-": 3}
+_MISTYPED = {")": "]}", "]": ")}", "}": ")]", "(": "[", "[": "(", ";": ":,", '"': "'", "'": '"'}
+MOST_COMPILED = 1500
+
+
+def typos(function: Function) -> Iterator[Edit]:
+    """Those of the usual repairs after which the function compiles."""
+    start, end = function.extent
+    text = function.module.text[start:end]
+    head = "class _:\n" if "." in function.name else ""
+    edits = sorted([*_conflict(function), *_near_the_error(function)], key=lambda e: e.surprise)
+    for edit in edits[:MOST_COMPILED]:
+        if parse(head + spliced(text, edit.splices, start)):
+            yield edit
+
+
+def _conflict(function: Function) -> Iterator[Edit]:
+    """Keep one side of each merge conflict."""
+    lines, starts = function.module.lines, function.module.line_starts
+    marks = [number for number in function.lines if CONFLICT.match(lines[number - 1])]
+    for kept in "<=" if marks else "":
+        splices, side = [], ">"
+        for number in range(marks[0], marks[-1] + 1):
+            side = lines[number - 1][0] if number in marks else side
+            if number in marks or side not in (kept, ">"):
+                splices.append(Splice(function.file, starts[number - 1], starts[number] - 1, ""))
+        yield Edit(tuple(splices), Kind.MERGE, 0, (Place(function.file, marks[0]),))
+
+
+def _near_the_error(function: Function) -> Iterator[Edit]:
+    assert function.broken
+    reported = function.broken.line
+    above = [number for number in function.code if number < reported][-2:]
+    below = [number for number in function.code if number > reported][:1]
+    indents = {re.split(r"\S", line)[0] for line in function.code.values()}
+    for number in [reported, *reversed(above), *below]:
+        code, start = function.code.get(number, ""), function.module.line_starts[number - 1]
+        options = [*_indents(code, indents), *_characters(code)]
+        for first, last, text, kind, surprise in options:
+            splice = Splice(function.file, start + first, start + last, text)
+            surprise += 0 if number == reported else 0.8
+            yield Edit((splice,), kind, surprise, (Place(function.file, number),))
+
+
+Option = tuple[int, int, str, Kind, float]  # within one line: from, to, new text
+
+
+def _indents(code: str, indents: set[str]) -> Iterator[Option]:
+    own = len(code) - len(code.lstrip())
+    for indent in sorted(indents | {indent + "    " for indent in indents}):
+        yield 0, own, indent, Kind.INDENTATION, 1
+
+
+def _characters(code: str) -> Iterator[Option]:
+    pieces = list(_PIECE.finditer(code))[:80]
+    for piece in pieces:
+        yield *piece.span(), "", Kind.SYNTAX, 1.8
+        for other in _MISTYPED.get(piece[0], ""):
+            yield *piece.span(), other, Kind.SYNTAX, 1.3
+        if number := re.match(r"\d+(\.\d*)?(?=[A-Za-z_])", piece[0]):
+            at = piece.start() + number.end()
+            yield at, at, " * ", Kind.SYNTAX, 1
+        for text, surprise in _LEFT_OUT.items():
+            at = piece.start() if text in "([" else piece.end()
+            yield at, at, text, Kind.SYNTAX, surprise + (0 if piece is pieces[-1] else 0.3)
+    if found := re.search(r"else\s+if", code):
+        yield *found.span(), "elif", Kind.SYNTAX, 0.5
+    yield 0, len(code), "", Kind.SYNTAX, 3  # words that were meant as a comment

@@ -1,0 +1,256 @@
+"""A submission's functions as text and as syntax, with the lines that the student wrote."""
+
+import ast
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from functools import cached_property, lru_cache
+from itertools import accumulate
+from typing import NamedTuple
+
+from grader.assignment.parts import Part
+from grader.assignment.public import Assignment
+from grader.assignment.regions import regions
+from grader.model.edit import Sources, Splice
+from grader.model.trail import Place
+from grader.sandbox.repair import Break, repair
+
+Node = ast.expr | ast.stmt | ast.keyword | ast.arg
+_NOT_CODE = re.compile(r"""(?s)("{3}|'{3}).*?\1|#[^\n]*""")
+_DEFINED = re.compile(r"(?m)^(?:def|class) +(\w+)")
+_TARGET = re.compile(r"(?m)^[^=\n(]*(?<![-+*/<>!=])=(?!=)")
+_TOKEN = re.compile(r"(?!np\b|self\b|axis\b|keepdims\b)\b[\w]+(?:\.\d+)?|\*\*|[-+*/@%<>]|[=!]=")
+
+
+def parse(text: str) -> ast.Module | None:
+    """The tree of a text that Python would accept. Nothing of it is run."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(text)
+            compile(tree, "", "exec", dont_inherit=True)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+    return tree
+
+
+class Statement(NamedTuple):
+    node: ast.stmt
+    block: list[ast.stmt]  # it and its neighbours
+    parent: ast.stmt
+
+    @property
+    def lines(self) -> range:
+        """Of a compound statement, only its head."""
+        body = getattr(self.node, "body", None)
+        last = body[0].lineno - 1 if body else self.node.end_lineno or 0
+        return range(self.node.lineno, max(last, self.node.lineno) + 1)
+
+
+@dataclass(eq=False)
+class Module:
+    file: str
+    text: str
+    starter: str
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        return [0, *accumulate(len(line) + 1 for line in self.lines)]
+
+    @cached_property
+    def parsed(self) -> tuple[ast.Module, list[Break]]:
+        """The tree of all that parses, and what does not."""
+        if tree := parse(self.text):
+            return tree, []
+        with warnings.catch_warnings(action="ignore"):
+            text, breaks = repair(self.text)
+        return parse(text) or ast.Module([], []), breaks
+
+    @cached_property
+    def functions(self) -> dict[str, "Function"]:
+        """The top-level functions and the methods, by qualified name. The last of a name wins."""
+        tree, breaks = self.parsed
+        found = {}
+        for top in tree.body:
+            owner = f"{top.name}." if isinstance(top, ast.ClassDef) else ""
+            for node in top.body if isinstance(top, ast.ClassDef) else [top]:
+                if isinstance(node, ast.FunctionDef):
+                    broken = next((b for b in breaks if b.first == node.lineno), None)
+                    found[owner + node.name] = Function(self, owner + node.name, node, broken)
+        return found
+
+    def offset(self, line: int, column: int) -> int:
+        text = self.lines[line - 1]
+        if not text.isascii():  # the syntax tree counts bytes
+            column = len(text.encode(errors="replace")[:column].decode(errors="ignore"))
+        return self.line_starts[line - 1] + column
+
+
+@dataclass(eq=False)
+class Function:
+    module: Module
+    name: str
+    node: ast.FunctionDef
+    broken: Break | None  # if it does not parse, `node` is only a stand-in
+
+    @property
+    def file(self) -> str:
+        return self.module.file
+
+    @cached_property
+    def lines(self) -> range:
+        last = self.broken.last if self.broken else self.node.end_lineno or 0
+        return range(self.node.lineno, last + 1)
+
+    @cached_property
+    def extent(self) -> tuple[int, int]:
+        starts = self.module.line_starts
+        return starts[self.lines.start - 1], starts[self.lines.stop - 1] - 1
+
+    def span(self, node: Node) -> tuple[int, int]:
+        offset = self.module.offset
+        end = offset(node.end_lineno or 0, node.end_col_offset or 0)
+        return offset(node.lineno, node.col_offset), end
+
+    def text(self, node: Node) -> str:
+        start, end = self.span(node)
+        return self.module.text[start:end]
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        return [] if self.broken else list(_statements(self.node))
+
+    @cached_property
+    def code(self) -> dict[int, str]:
+        """Its lines that hold code, without comments and docstrings."""
+        start, end = self.extent
+        text = _NOT_CODE.sub(lambda m: "\n" * m[0].count("\n"), self.module.text[start:end])
+        lines = enumerate((line.rstrip() for line in text.split("\n")), self.lines.start)
+        return {number: line for number, line in lines if line.strip()}
+
+    @cached_property
+    def words(self) -> set[str]:
+        return set(re.findall(r"[A-Za-z_]\w*", "\n".join(self.code.values())))
+
+    @cached_property
+    def given(self) -> "Function | None":
+        """The same function in the starter."""
+        starter = self.module.starter
+        return read_module(self.file, starter, starter).functions.get(self.name)
+
+    @cached_property
+    def regions(self) -> list[range]:
+        # A closing marker may follow the last statement.
+        lines = self.module.lines[self.lines.start - 1 : self.lines.stop + 3]
+        marked = regions("\n".join(lines), self.lines.start)
+        return [range(first, last + 1) for first, last in marked if first <= self.lines.stop]
+
+    @cached_property
+    def written(self) -> set[int]:
+        """The lines of code that the starter did not supply."""
+        numbers = list(self.code)
+        given = list(self.given.code.values()) if self.given else []
+        matcher = SequenceMatcher(None, list(self.code.values())[:1000], given, autojunk=False)
+        kept = {numbers[i + k] for i, _, size in matcher.get_matching_blocks() for k in range(size)}
+        kept -= {number for region in self.regions for number in region}
+        return {n for n in numbers if n not in kept and self.code[n].strip() != "pass"}
+
+    @property
+    def is_stub(self) -> bool:
+        return any(line.endswith((" pass", "= None")) for line in self.code.values())
+
+    @property
+    def is_given(self) -> bool:
+        """Whether the starter supplies it whole, though this copy's wording may differ."""
+        return self.given is not None and not self.given.regions and not self.given.is_stub
+
+    @property
+    def has_empty_region(self) -> bool:
+        return any(self.written.isdisjoint(region) for region in self.regions)
+
+    @cached_property
+    def size(self) -> int:
+        """How much the student wrote in it."""
+        return sum(tokens(self.code[number]).total() for number in self.written)
+
+    def statement_at(self, line: int) -> Statement | None:
+        return next((s for s in reversed(self.statements) if line in s.lines), None)
+
+
+def tokens(code: str) -> Counter[str]:
+    """The operands and operations in some code: what the size of an edit is measured in."""
+    return Counter(_TOKEN.findall(_TARGET.sub("", _NOT_CODE.sub("", code))))
+
+
+def _statements(parent: ast.stmt) -> Iterator[Statement]:
+    blocks = [getattr(parent, name, []) for name in ("body", "orelse", "finalbody")]
+    blocks += [handler.body for handler in getattr(parent, "handlers", [])]
+    for block in blocks:
+        for node in block:
+            if not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):
+                yield Statement(node, block, parent)
+                yield from _statements(node)
+
+
+@lru_cache(maxsize=64)
+def read_module(file: str, text: str, starter: str) -> Module:
+    return Module(file, text, starter)
+
+
+class Program:
+    """All the files of one version of a submission."""
+
+    def __init__(self, sources: Sources, assignment: Assignment) -> None:
+        self.sources, self.assignment, self.starter = sources, assignment, assignment.starter
+
+    def module(self, file: str) -> Module:
+        return read_module(file, self.sources[file], self.starter.get(file, ""))
+
+    def function_at(self, place: Place) -> Function | None:
+        if place.file not in self.sources:
+            return None
+        functions = self.module(place.file).functions.values()
+        return next((function for function in functions if place.line in function.lines), None)
+
+    def statement_at(self, place: Place) -> Statement | None:
+        function = self.function_at(place)
+        return function.statement_at(place.line) if function else None
+
+    def is_written(self, place: Place) -> bool:
+        function = self.function_at(place)
+        return function is not None and place.line in function.written
+
+    def definitions(self, name: str, file: str) -> list[Function]:
+        """A function, or the methods of a class."""
+        functions = self.module(file).functions.values() if file in self.sources else ()
+        return [function for function in functions if function.name.partition(".")[0] == name]
+
+    def functions_of(self, part: Part) -> list[Function]:
+        homes = self.assignment.homes
+        return [f for name in part.functions for f in self.definitions(name, homes.get(name, ""))]
+
+    def function_holding(self, splice: Splice) -> Function | None:
+        functions = self.module(splice.file).functions.values()
+        return next((f for f in functions if f.extent[0] <= splice.start <= f.extent[1]), None)
+
+    def mentions(self, names: Iterable[str]) -> set[str]:
+        """These functions and classes, those that they name, and so on."""
+        homes: dict[str, list[str]] = {}
+        for file, text in self.sources.items():
+            for name in _DEFINED.findall(text):
+                homes.setdefault(name, []).append(file)
+        found, waiting = set(), list(names)
+        while waiting:
+            if (name := waiting.pop()) not in found:
+                found.add(name)
+                for function in (
+                    f for file in homes.get(name, ()) for f in self.definitions(name, file)
+                ):
+                    waiting += function.words
+        return found

@@ -1,0 +1,188 @@
+"""Mend it, and go on: part by part, find an edit, prove it, and carry on from the mended text."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+
+from grader.assignment.parts import Check, Part
+from grader.judge.compare import Observations
+from grader.judge.findings import Findings
+from grader.mend.bench import Bench
+from grader.mend.faults import fail_alike, find_faults
+from grader.mend.functions import Program
+from grader.mend.observer import OWN, Observer
+from grader.mend.repeats import could_make_the_calls, earlier_like
+from grader.mend.search import Search
+from grader.mend.unwritten import awaits_code, is_unwritten
+from grader.mend.version import Version, prove
+from grader.model.edit import Sources
+from grader.model.trail import Trail
+from grader.sandbox.session import StandIns
+
+EFFORT = 500_000  # for one submission; search.py has the unit
+EFFORT_SHARE = 0.6  # of what is left, for one search, so that later faults get theirs
+MOST_EDITS = 10
+MOST_PROOFS = 3  # for one search
+
+
+def mend(
+    observer: Observer, sources: Sources, parts: Sequence[Part], seen: Observations
+) -> Findings:
+    """`seen` is what the parts' checks gave for the sources as handed in."""
+    mending = _Mending(observer, sources, parts, seen)
+    with closing(mending.bench):
+        for part in parts:
+            if mending.now.failing(part):
+                mending.take(part)
+    return find_faults(observer, sources, parts, mending.now.steps, mending.findings())
+
+
+class _Mending:
+    def __init__(
+        self, observer: Observer, sources: Sources, parts: Sequence[Part], seen: Observations
+    ) -> None:
+        self.observer, self.key, self.parts = observer, observer.key, parts
+        self.bench = Bench(observer)
+        self.handed_in = dict(seen)
+        self.now = Version(Program(sources, self.key.assignment), dict(seen))
+        self.effort: float = EFFORT
+        self.trails: dict[Check, Trail] = {}
+        self.passing: dict[Part, list[Trail]] = {}
+        self.repeats: dict[Check, Check] = {}
+        self.unwritten: set[Part] = set()
+
+    def findings(self) -> Findings:
+        return Findings(
+            self.handed_in,
+            self.now.seen,
+            self.now.program.sources,
+            self.key.telling,
+            trails=self.trails,
+            passing=self.passing,
+            repeats=self.repeats,
+            unwritten=frozenset(self.unwritten),
+        )
+
+    def take(self, part: Part) -> None:
+        """Mend what can be mended in a part, and gather evidence on the rest."""
+        if is_unwritten(part, self.now, self.key, self._trail):
+            self.unwritten.add(part)
+            return
+        retried = self.observer.over_stand_ins(self.now.program.sources, part, self.now.seen)
+        self.now.seen.update(retried)
+        if not self.now.steps or all(compared.ok for compared in retried.values()):
+            self.handed_in |= retried
+
+        before, hopeless = self.now, list[Check]()
+        while probes := list(self._probes(part, hopeless)):
+            probe = self._hardest_of_the_first(probes)
+            if not self._mend_check(probe):
+                hopeless += [probe, probes[0]]
+        # Edits that put little right, beside much that stays wrong, may be mere accidents.
+        put_right = [c for c, now in self.now.seen.items() if now.ok and not before.seen[c].ok]
+        if 2 * self._worth(put_right) < self._worth(self.now.failing(part)):
+            self.now = before
+
+        for check in self.now.failing(part):
+            if trail := self._trail(check):
+                self.trails[check] = trail
+                if earlier := earlier_like(check, trail, self.trails, self.now, self.key):
+                    self.repeats[check] = earlier
+        if any(check in self.trails for check in part.checks):
+            self.passing[part] = self._passing(part)
+
+    def _worth(self, checks: Sequence[Check]) -> float:
+        points = self.key.assignment.manifest.parts
+        return sum(check.share * points[check.part.name] for check in checks)
+
+    def _probes(self, part: Part, hopeless: Sequence[Check]) -> Iterator[Check]:
+        """The failing checks for which a search is worth its effort, in the author's order."""
+        seen = self.now.seen
+        rules = [check.after for check in part.checks if check.after and check.after.is_rule]
+        if len(self.now.steps) >= MOST_EDITS or any(seen[rule].wrong for rule in rules):
+            return  # to break a rule is no slip
+        for check in self.now.failing(part):
+            compared, outcome = seen[check], seen[check].outcome
+            rests_on = [c for c in (check.builds_on, check.after) if c and not c.is_rule]
+            if check.is_rule or self.key.counts_work(check):
+                continue
+            if outcome.failure == "blocked" or (outcome.fatal and outcome.failure != "timeout"):
+                continue
+            if awaits_code(compared, self.now.program) or not all(seen[c].ok for c in rests_on):
+                continue
+            if part.needs and not compared.premise_holds:
+                continue
+            if outcome.failure and any(map(self._is_broken, part.needs)):
+                continue
+            if not any(fail_alike(compared, seen[other], self.key) for other in hopeless):
+                yield check
+
+    def _hardest_of_the_first(self, probes: Sequence[Check]) -> Check:
+        """Of the checks that stop where the first does, the hardest to pass by accident."""
+        seen = self.now.seen
+        trace = seen[probes[0]].outcome.trace[-1:]
+        alike = [check for check in probes if trace and seen[check].outcome.trace[-1:] == trace]
+        return max(alike, key=self.key.numbers, default=probes[0])
+
+    def _is_broken(self, part: Part) -> bool:
+        """Whether it fails its plainest check, so that nothing on top of it can be right."""
+        telling = [check for check in part.checks if check in self.key.telling]
+        return part in self.unwritten or not all(self.now.seen[check].ok for check in telling[:1])
+
+    def _stand_ins(self, check: Check) -> StandIns:
+        if not self.now.seen[check].over_stand_ins:
+            return OWN
+        return self.observer.stand_ins(self.now.program.sources, check.part, self.now.seen)
+
+    def _trail(self, check: Check) -> Trail | None:
+        outcome = self.now.seen[check].outcome
+        if self.key.counts_work(check) or outcome.failure == "blocked" or outcome.fatal:
+            return None
+        return self.bench.trail(self.now.program.sources, check, self._stand_ins(check))
+
+    def _passing(self, part: Part) -> list[Trail]:
+        """The trails of a few plain checks that pass, in the part and in those it rests on."""
+        checks = [
+            check
+            for other in (part, *part.needs, *part.follows)
+            for check in other.checks
+            if self.now.seen[check].ok and check in self.key.telling and not check.builds_on
+        ]
+        return list(filter(None, map(self._trail, checks[:6])))
+
+    def _mend_check(self, probe: Check) -> bool:
+        if probe.part.over and (trail := self._trail(probe)):
+            repeats = earlier_like(probe, trail, self.trails, self.now, self.key)
+            if repeats or self._runs_a_wrong_layer(probe, trail):
+                return False
+        effort = self.effort * EFFORT_SHARE
+        if not could_make_the_calls(probe, self.now.program, self.key):
+            effort /= 6  # a step is missing, unless a name is mistyped
+        witnesses, passing = self._witnesses(probe), self._passing(probe.part)
+        search = Search(
+            self.bench, self.key.public, probe, witnesses, self._stand_ins(probe), passing
+        )
+        proposals = search.proposals(self.now.program, effort)
+        self.effort = max(self.effort - search.spent, 0)
+        for number in range(min(len(proposals), MOST_PROOFS)):
+            if proved := prove(self.observer, self.now, self.parts, probe, proposals[number:]):
+                self.now = proved
+                return True
+        return False
+
+    def _witnesses(self, probe: Check) -> list[Check]:
+        """The rest of its part, and the hardest check of each other part, a failing one first."""
+        key, seen, found = self.key, self.now.seen, []
+        for part in (probe.part, *(other for other in self.parts if other is not probe.part)):
+            quick = [c for c in part.checks if not (key.counts_work(c) or key.is_training_run(c))]
+            if part is probe.part:
+                found += [check for check in quick if check is not probe]
+            elif part not in self.unwritten and not any(seen[c].outcome.fatal for c in quick):
+                plain = [c for c in quick if not c.builds_on or not seen[c].ok]
+                found += sorted(plain, key=lambda c: (seen[c].ok, -key.numbers(c)))[:1]
+        return found
+
+    def _runs_a_wrong_layer(self, probe: Check, trail: Trail) -> bool:
+        """Without the reference, no right version can stand in for a part that is wrong."""
+        called = {call.function for call in trail.calls}
+        wrong = [part for part in probe.part.beneath if self._is_broken(part)]
+        return not self.key.solution and any(called.intersection(p.functions) for p in wrong)

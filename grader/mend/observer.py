@@ -1,0 +1,112 @@
+"""Runs checks on a text of the submission, in a fresh process for each text."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from grader.assignment.parts import Check, Part
+from grader.assignment.regions import definitions
+from grader.intake.progress import stubs
+from grader.judge.compare import Compared, Observations, compare
+from grader.judge.fingerprint import fingerprint
+from grader.mend.key import Key
+from grader.model.edit import Sources
+from grader.sandbox.process import Launcher
+from grader.sandbox.session import History, Session, StandIns
+
+OWN = StandIns()
+
+
+class Observer:
+    def __init__(self, launcher: Launcher, key: Key, folder: Path | None) -> None:
+        self.launcher, self.key, self.folder = launcher, key, folder
+        self.history = History()
+        self._session: Session | None = None
+
+    def new_session(self, sources: Sources) -> Session:
+        return Session(self.launcher, self.key.assignment, sources, self.folder, self.history)
+
+    def close(self) -> None:
+        if self._session:
+            self._session.close()
+
+    def observe(self, sources: Sources, parts: Iterable[Part]) -> Observations:
+        """Over the student's own versions of everything."""
+        return {c.check: c for part in parts for c in self._run(sources, part.checks, OWN)}
+
+    def stand_ins(self, sources: Sources, part: Part, seen: Observations) -> StandIns:
+        """Right versions of what the part only calls, wherever the student's may not be."""
+        assignment = self.key.assignment
+        to_write = stubs(assignment)
+        given = [name for name in part.named_beneath if name not in to_write]
+        files = {assignment.homes[name] for name in given}
+        own = {n: d.text for file in files for n, d in definitions(sources[file]).items()}
+        stated = {n: d.text for f in files for n, d in definitions(assignment.starter[f]).items()}
+        served = [name for name in part.named_beneath if name in to_write]
+        if not all(seen[check].ok for other in part.beneath for check in other.checks):
+            served += part.graded_beneath
+        if all(own.get(name) == stated.get(name) for name in given):
+            given = []
+        if served and self.key.solution:
+            return StandIns(given, served, self.key.solution)
+        return StandIns(given)
+
+    def over_stand_ins(self, sources: Sources, part: Part, seen: Observations) -> Observations:
+        """The part's failing checks again, where right versions of what it calls change them."""
+        failed = [check for check in part.checks if not seen[check].ok]
+        stand_ins = self.stand_ins(sources, part, seen) if part.over and failed else OWN
+        if not (stand_ins.given or stand_ins.served) or _stops_by_itself(seen[failed[0]]):
+            return {}
+        changed = {}
+        for retried in self._run(sources, failed, stand_ins):
+            own = seen[retried.check]
+            # Code may rely on its own version in some way, such as by the form of its cache.
+            breaks = retried.outcome.failure and not own.outcome.failure
+            same_crash = retried.outcome.trace[-1:] == own.outcome.trace[-1:]
+            if not breaks and (retried.ok or not same_crash or _differ(retried, own)):
+                retried.over_stand_ins = True
+                changed[retried.check] = retried
+        return changed
+
+    def _run(
+        self, sources: Sources, checks: Sequence[Check], stand_ins: StandIns
+    ) -> list[Compared]:
+        """On the secret inputs. The public ones decide a close call, so that no seed does."""
+        if self._session is None or self._session.sources != sources:
+            self.close()
+            self._session = self.new_session(sources)
+        found = self._compared(self._session, checks, self.key, stand_ins)
+        close = [compared.check for compared in found.values() if compared.is_close_call]
+        if close and self.key.public is not self.key:
+            found |= self._compared(self._session, close, self.key.public, stand_ins)
+        return list(found.values())
+
+    def _compared(
+        self, session: Session, checks: Sequence[Check], key: Key, stand_ins: StandIns
+    ) -> Observations:
+        found: Observations = {}
+        # Numeric gradients take most of the time, and only explain a failure.
+        for numeric in (False, True):
+            outcomes = session.run(checks, key.seeds, stand_ins, numeric) if checks else []
+            for check, outcome in zip(checks, outcomes, strict=True):
+                if not (numeric and outcome.failure):
+                    found[check] = compare(check, outcome, key.expected(check))
+                    found[check].on_public_inputs = key is not self.key
+            checks = [c for c in checks if found[c].wrong and found[c].having("slopes")]
+        return found
+
+
+def _differ(one: Compared, other: Compared) -> bool:
+    return one.outcome.failure != other.outcome.failure or fingerprint([one]) != fingerprint(
+        [other]
+    )
+
+
+def _stops_by_itself(compared: Compared) -> bool:
+    """Whether it hangs or is unwritten in its own code, which no stand-in would change."""
+    outcome, part = compared.outcome, compared.check.part
+    beneath = any(frame.function in part.layers for frame in outcome.trace)
+    if outcome.failure == "unimplemented":
+        return bool(outcome.trace) and not any(
+            f.function in part.graded_beneath for f in outcome.trace
+        )
+    return outcome.failure == "timeout" and not beneath

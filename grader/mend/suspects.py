@@ -1,0 +1,166 @@
+"""Which lines of a failing run to suspect."""
+
+import ast
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from grader.judge.departure import Departure, depart
+from grader.mend.edits.scope import names_changed, names_in
+from grader.mend.functions import Function, Program, Statement
+from grader.model.trail import Landmarks, Place, Trail
+
+# What each piece of evidence adds to the surprise of an edit on a line.
+CLEARED = 2.5  # it made a value that the solution makes too, or went only into such values
+RAN_WELL = 1.2  # it also ran in a check that passed
+PROVEN = 1.2  # an earlier part has graded its function
+RAN_EARLY = 1.2  # it last ran before a call whose result was right
+OUTSIDE_REGIONS = 1.5
+FIRST_DOUBT = -0.7  # the first that made a value not known to be right
+READS_A_SETTING = -1.5  # one that differs from the checks that passed
+DEPARTS = -1.5  # the first call whose result is not the solution's
+STEERS_CALLS = -0.8  # a loop or a condition, where the calls are not the solution's
+CRASHES, FEEDS_CRASH = -1.4, -1
+
+
+class Suspicion(NamedTuple):
+    """The surprise of a slip in a statement."""
+
+    in_its_value: float
+    elsewhere: float  # in where the value goes, in its shape, or in when the statement runs
+    value_starts: int  # in the file's text
+
+
+class Suspects:
+    def __init__(
+        self,
+        program: Program,
+        trail: Trail,
+        landmarks: Landmarks,
+        passing: Sequence[Trail] = (),
+        proven: Collection[str] = (),
+    ) -> None:
+        self.program, self.trail, self.landmarks = program, trail, landmarks
+        self.passing = passing  # the trails of related checks that pass
+        self.proven = proven  # the functions that earlier parts have graded
+        self._reads: dict[Place, list[str]] = {}
+
+    def start_of(self, place: Place) -> Place:
+        """The first line of the statement that a line belongs to."""
+        statement = self.program.statement_at(place)
+        return Place(place.file, statement.node.lineno) if statement else place
+
+    def reads(self, place: Place) -> list[str]:
+        if place not in self._reads:
+            statement = self.program.statement_at(place)
+            self._reads[place] = names_in(statement.node, ast.Load) if statement else []
+        return self._reads[place]
+
+    @cached_property
+    def doubtful(self) -> dict[Place, bool]:
+        """For each line that made a value, in order: whether one is not known to be right."""
+        known, found = set(self.landmarks.digests), []
+        readers_right: dict[tuple[int, str], bool] = {}
+        for made in reversed(self.trail.made):
+            right = readers_right.pop((made.call, made.name), False) or made.digest in known
+            if right or made.digest:
+                found.append((self.start_of(made.place), not right))
+                for read in ((made.call, name) for name in self.reads(made.place)):
+                    readers_right[read] = right and readers_right.get(read, True)
+        doubtful: dict[Place, bool] = {}
+        for place, doubt in reversed(found):
+            if doubt and not doubtful.get(place):
+                doubtful.pop(place, None)  # so that the order is that of the first doubts
+            doubtful[place] = doubt or doubtful.get(place, False)
+        return doubtful
+
+    @cached_property
+    def crash(self) -> list[Place]:
+        """Where it stopped, innermost first, in code that this part grades."""
+        frames = reversed(self.trail.crash)
+        return [self.start_of(place) for place in frames if place in self.trail.lines]
+
+    def makers(self, place: Place) -> list[Place]:
+        """The lines that last set or changed what this line reads, latest first."""
+        names, function = set(self.reads(place)), self.program.function_at(place)
+        found = []
+        for earlier in dict.fromkeys(map(self.start_of, reversed(self.trail.lines))):
+            statement = self.program.statement_at(earlier)
+            if statement is None or earlier == place:
+                continue
+            near = self.program.function_at(earlier) is function
+            visible = {name for name in names if near or name.startswith("self.")}
+            assigned = visible.intersection(names_in(statement.node, ast.Store))
+            if assigned or visible.intersection(names_changed(statement.node)):
+                names -= assigned
+                found.append(earlier)
+        return found
+
+    @cached_property
+    def departure(self) -> Departure | None:
+        return depart(self.trail, self.landmarks) if self.landmarks.calls else None
+
+    @cached_property
+    def departing_lines(self) -> list[Place]:
+        """Those of the first call whose result is not the solution's, innermost first."""
+        call = self.departure and self.departure.call
+        return [self.start_of(place) for place in reversed(call.callers)] if call else []
+
+    @cached_property
+    def odd_settings(self) -> set[str]:
+        """The settings, such as a large eps, that no passing check had."""
+        return {
+            name
+            for name, value in self.trail.settings.items()
+            if (others := {t.settings[name] for t in self.passing if name in t.settings})
+            and value not in others
+        }
+
+    @cached_property
+    def _pointed_at(self) -> dict[Place, float]:
+        doubts = [place for place, doubt in self.doubtful.items() if doubt]
+        doubts = [place for place in doubts if self.program.is_written(place)]
+        found = dict.fromkeys(doubts[:1] if self.landmarks.digests else [], FIRST_DOUBT)
+        for place in self.crash or self.departing_lines:
+            found |= dict.fromkeys(self.makers(place), FEEDS_CRASH if self.crash else FIRST_DOUBT)
+        if self.departure and self.departure.call and self.departure.previous:
+            found |= {self.start_of(at): FIRST_DOUBT for at in self.departure.previous.callers}
+        found |= dict.fromkeys(self.departing_lines, DEPARTS)
+        return found | dict.fromkeys(self.crash, CRASHES)
+
+    @cached_property
+    def _ran_well(self) -> set[Place]:
+        return {place for trail in self.passing for place in trail.lines}
+
+    def suspicion(self, function: Function, statement: Statement) -> Suspicion:
+        place = Place(function.file, statement.node.lineno)
+        surprise = self._pointed_at.get(place, 0)
+        in_a_region = any(place.line in region for region in function.regions)
+        if function.is_given or (function.regions and not in_a_region):
+            surprise += OUTSIDE_REGIONS
+        if self.odd_settings.intersection(self.reads(place)):
+            surprise += READS_A_SETTING
+        elif place in self._ran_well and place not in self.crash + self.departing_lines:
+            surprise += RAN_WELL / 2 if place in self._pointed_at else RAN_WELL
+        last_right = self.departure and self.departure.previous
+        early = last_right and self.trail.lines.get(place, 0) <= last_right.step
+        if place in self.crash + self.departing_lines:
+            against = 0.0
+        elif hasattr(statement.node, "body"):  # loops and conditions decide which calls are made
+            against = 0.0
+            if self.departure:
+                surprise += STEERS_CALLS if self.departure.differences else -STEERS_CALLS
+        elif self.doubtful.get(place) is False and _computes(statement.node):
+            against = CLEARED
+        else:
+            against = RAN_EARLY if early and place not in self._pointed_at else 0
+        if function.name.partition(".")[0] in self.proven and place not in self.crash:
+            against += PROVEN
+        value = getattr(statement.node, "value", None)
+        starts = function.span(value)[0] if value else function.span(statement.node)[1]
+        return Suspicion(surprise + against, surprise + against / 4, starts)
+
+
+def _computes(statement: ast.stmt) -> bool:
+    """A line that only passes values on may pass on right ones that belong elsewhere."""
+    return any(isinstance(node, ast.BinOp | ast.Call) for node in ast.walk(statement))

@@ -1,0 +1,72 @@
+"""A text of the submission with what its checks gave, and the proof that leads to the next."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from grader.assignment.parts import Check, Part
+from grader.judge.compare import Observations
+from grader.mend.functions import Program
+from grader.mend.observer import Observer
+from grader.mend.search import Proposal
+from grader.model.edit import Edit, Sources, changed_lines, edited
+from grader.model.trail import Place
+
+RIVAL_MARGIN = 2  # an edit that is this nearly as likely has its line shown too
+
+
+class Step(NamedTuple):
+    """One proved edit."""
+
+    part: Part
+    edit: Edit
+    rivals: tuple[Place, ...]  # where another edit would have done nearly as well
+    before: Sources
+    after: Sources
+
+
+class Version(NamedTuple):
+    program: Program
+    seen: Observations
+    steps: tuple[Step, ...] = ()  # that led here from the text as handed in
+
+    def failing(self, part: Part) -> list[Check]:
+        return [check for check in part.checks if not self.seen[check].ok]
+
+
+def prove(
+    observer: Observer,
+    old: Version,
+    parts: Sequence[Part],
+    probe: Check,
+    proposals: Sequence[Proposal],
+) -> Version | None:
+    """The first proposal, run afresh on the secret inputs: the probe passes and nothing breaks."""
+    best, *others = proposals
+    rivals = [
+        other.edits[-1].places[0] for other in others if other.rank <= best.rank + RIVAL_MARGIN
+    ]
+    text, steps = old.program.sources, list(old.steps)
+    for edit in best.edits:
+        before, text = text, edited(text, [edit])
+        steps.append(
+            Step(probe.part, edit, tuple(rivals if edit is best.edits[-1] else ()), before, text)
+        )
+
+    changed = map(old.program.function_at, changed_lines(old.program.sources, text))
+    names = {function.name.partition(".")[0] for function in changed if function}
+    seen = dict(old.seen)
+    for part in parts:
+        stalls = any(old.seen[check].outcome.fatal for check in part.checks)
+        if (old.failing(part) and not stalls) or names & _all_that_it_runs(part, old.program):
+            seen |= observer.observe(text, [part])
+            if parts.index(part) <= parts.index(probe.part):
+                seen |= observer.over_stand_ins(text, part, seen)
+    broken = [check for check in seen if old.seen[check].ok and not seen[check].ok]
+    if not seen[probe].ok or not all(map(observer.key.counts_work, broken)):
+        return None
+    return Version(Program(text, old.program.assignment), seen, tuple(steps))
+
+
+def _all_that_it_runs(part: Part, program: Program) -> set[str]:
+    names = program.mentions([*part.functions, *part.layers])
+    return names.union(*(_all_that_it_runs(other, program) for other in part.needs))

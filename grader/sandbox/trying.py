@@ -1,0 +1,151 @@
+"""Tries edits inside the sandbox, against expected values whose seed is no secret.
+
+Nothing here is trusted. It only says which of the edits that it was given look promising.
+"""
+
+import gc
+import math
+import time
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from types import FunctionType
+from typing import Any
+
+from grader.assignment.observe import Seen
+from grader.assignment.parts import Check
+from grader.assignment.public import Assignment
+from grader.judge.compare import Compared, Expectation, compare
+from grader.model.edit import Splice, spliced
+from grader.model.outcome import Outcome
+from grader.model.trail import Place, Trail
+from grader.sandbox.loader import Code, Loader
+from grader.sandbox.runner import entries_in, observe
+from grader.sandbox.watching import Counter, Recorder
+
+MOST_LINES = 300_000  # in one run of a check
+
+
+def follow(check: Check, code: Code, seed: int, files: Collection[str]) -> Trail:
+    """Run a check under close watch."""
+    recorder = Recorder(files, MOST_LINES, check.part.layers)
+    try:
+        with recorder.watching():
+            observe(check, code, seed, numeric=False)
+    except BaseException as error:
+        entries = entries_in(error, files)[-8:]
+        return recorder.trail(
+            [Place(e.tb_frame.f_code.co_filename, e.tb_lineno or 0) for e in entries]
+        )
+    return recorder.trail([])
+
+
+class Trier:
+    loader: Loader
+    code: Code
+
+    def __init__(self, assignment: Assignment) -> None:
+        self.checks = {c.id: c for part in assignment.parts.values() for c in part.checks}
+        self.homes = assignment.homes
+        self.seeds: dict[str, int] = {}
+        self.expected: dict[str, dict[str, Expectation]] = {}
+        self.landmarks: dict[str, set[str]] = {}
+        self.functions: dict[tuple[str, str], list[FunctionType]] = {}
+        self.modules_searched = 0
+        self.lines = 0  # run so far
+        time.sleep = lambda seconds: None
+
+    def answer(self, request: dict[str, Any], loader: Loader) -> dict[str, Any]:
+        if getattr(self, "loader", None) is not loader:
+            self.loader, self.code, self.modules_searched = loader, Code(loader, self.homes), 0
+        self._learn(request)
+        return self.trail(request) if request["search"] == "trail" else self.tries(request)
+
+    def _learn(self, request: dict[str, Any]) -> None:
+        for name, (seed, values, landmarks) in request["key"].items():
+            tolerance = self.checks[name].tolerance
+            self.seeds[name], self.landmarks[name] = seed, set(landmarks)
+            self.expected[name] = {n: Expectation(Seen(*v), tolerance) for n, v in values.items()}
+
+    def trail(self, request: dict[str, Any]) -> dict[str, Any]:
+        check = self.checks[request["check"]]
+        trail = follow(check, self.code, self.seeds[check.id], self.loader.sources)
+        return {"trail": [list(trail.lines.items()), *trail[1:]]}
+
+    def tries(self, request: dict[str, Any]) -> dict[str, Any]:
+        """Each try runs the probe, and the witnesses too if the probe passes."""
+        probe, *witnesses = (self.checks[name] for name in request["checks"])
+        if not self.modules_searched:
+            self._run(probe, request["most_lines"])  # which imports all that it needs
+        self._find_functions()
+        before, reports = self.lines, []
+        for pieces in request["tries"]:
+            try:
+                with self._edited(pieces):
+                    reports.append(self._try(probe, witnesses, request))
+            except (SyntaxError, ValueError, NameError, TypeError, AttributeError):
+                reports.append([-1, 0, 0.0, []])  # the edited text does not even load
+        return {"reports": reports, "lines": self.lines - before}
+
+    def _try(self, probe: Check, witnesses: Sequence[Check], request: dict[str, Any]) -> list[Any]:
+        compared, counter = self._run(probe, request["most_lines"])
+        passed = [probe.id] if compared and compared.ok else []
+        if passed or request["everything"]:
+            for check in witnesses:
+                other = self._run(check, MOST_LINES if request["everything"] else 50_000)[0]
+                if other and other.ok:
+                    passed.append(check.id)
+        reached = len(counter.digests() & self.landmarks[probe.id])
+        if compared is None:
+            return [-1, reached, 1 / (1 + counter.lines), passed]
+        errors = [min(value.error, 1e6) for value in compared.wrong]
+        error = math.fsum(math.log1p(1e3 * error) for error in errors)
+        return [len(compared.values) - len(compared.wrong), reached, error, passed]
+
+    def _run(self, check: Check, most_lines: int) -> tuple[Compared | None, Counter]:
+        counter = Counter(self.loader.sources, most_lines, check.part.layers)
+        try:
+            with counter.watching():
+                seen = observe(check, self.code, self.seeds[check.id], numeric=False)
+        except BaseException:
+            return None, counter
+        finally:
+            self.lines += counter.lines
+        outcome = Outcome({name: value.value for name, value in seen.items()})
+        return compare(check, outcome, self.expected[check.id]), counter
+
+    def _find_functions(self) -> None:
+        """The live functions by file and name, wherever decorators and imports have put them."""
+        loaded = len(self.loader.modules)
+        if loaded != self.modules_searched:
+            namespaces = {id(vars(module)) for module in self.loader.modules.values()}
+            self.functions, self.modules_searched = {}, loaded
+            for item in gc.get_objects():
+                if type(item) is FunctionType and id(item.__globals__) in namespaces:
+                    code = item.__code__
+                    self.functions.setdefault((code.co_filename, code.co_qualname), []).append(item)
+
+    @contextmanager
+    def _edited(self, pieces: list[list[Any]]) -> Iterator[None]:
+        """Compile only the edited functions, and put their code into the live ones."""
+        undo = []
+        try:
+            for file, name, start, end, splices in pieces:
+                text = self.loader.sources[file][start:end]
+                text = spliced(text, [Splice(file, *splice) for splice in splices], start)
+                new = _defined(text, file, name, vars(self.loader.load(file)))
+                for live in self.functions.get((file, name), ()):
+                    undo.append((live, live.__code__, live.__defaults__))
+                    live.__code__, live.__defaults__ = new.__code__, new.__defaults__
+            yield
+        finally:
+            for live, code, defaults in undo:
+                live.__code__, live.__defaults__ = code, defaults
+
+
+def _defined(text: str, file: str, name: str, namespace: dict[str, Any]) -> FunctionType:
+    owner, _, own_name = name.rpartition(".")
+    made: dict[str, Any] = {}
+    source = f"class {owner}:\n{text}" if owner else text
+    exec(compile(source, file, "exec", dont_inherit=True), namespace, made)
+    function: FunctionType = (vars(made[owner]) if owner else made).get(own_name)  # type: ignore[assignment]
+    return function
