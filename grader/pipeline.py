@@ -12,10 +12,12 @@ from grader.assignment.parts import Part
 from grader.assignment.public import Assignment
 from grader.errors import GraderError
 from grader.explain.assemble import add_notes, fill
+from grader.judge.compare import Compared
 from grader.judge.findings import Findings
 from grader.judge.pricing import price
 from grader.mend.key import Key, LiveKey, RecordedKey
 from grader.mend.observer import Observer
+from grader.model.edit import Sources
 from grader.model.result import Confinement, Result, ungraded
 from grader.model.submission import Submission
 from grader.sandbox.process import Launcher, launcher
@@ -84,10 +86,12 @@ class Pipeline:
         submission: Submission,
         parts: Collection[str] | None = None,
         before_searching: Callable[[Result], None] | None = None,
+        search: bool = True,
     ) -> Result:
         """Grade the named parts, or all of them.
 
         If a check fails, `before_searching` is shown what the checks alone would give.
+        Without `search`, faults are named and placed, but no mend is looked for.
         """
         manifest = self.assignment.manifest
         result = ungraded(submission, manifest, self._confinement, submission.problem)
@@ -113,18 +117,22 @@ class Pipeline:
 
                 if before_searching:
                     before_searching(write(deepcopy(result), findings))
-                findings = mend(observer, sources, to_run, seen)
+                findings = mend(observer, sources, to_run, seen, search)
             write(result, findings)
         add_notes(result, submission, observer.history, self.key)
         return result
 
-    def _require_full_marks(self, reference: "Reference") -> None:
-        """Whatever the solution loses here, every student would lose too."""
-        sources = self.assignment.starter | reference.solution
+    def failures(self, sources: Sources, parts: Collection[str] | None = None) -> list[Compared]:
+        """The checks that one of our own texts fails, and no more than that."""
         observer = Observer(self._launcher, self.key, None)
         with closing(observer), np.errstate(all="ignore"):
-            seen = observer.observe(sources, self.assignment.parts.values())
-        if failed := [compared for compared in seen.values() if not compared.ok]:
+            texts = {**self.assignment.starter, **sources}
+            seen = observer.observe(texts, self._with_prerequisites(parts))
+        return [compared for compared in seen.values() if not compared.ok]
+
+    def _require_full_marks(self, reference: "Reference") -> None:
+        """Whatever the solution loses here, every student would lose too."""
+        if failed := self.failures(reference.solution):
             first = failed[0]
             cause = first.outcome.message or f"`{first.wrong[0].name}` is not as expected."
             raise GraderError(

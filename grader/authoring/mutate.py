@@ -11,8 +11,6 @@ from grader.assignment.manifest import Table
 from grader.assignment.public import Assignment, read_text
 from grader.assignment.reference import Reference
 from grader.assignment.regions import solution_lines
-from grader.errors import GraderError
-from grader.model.submission import as_submission
 from grader.pipeline import Pipeline
 
 EQUIVALENT = "equivalent.toml"
@@ -142,12 +140,9 @@ def _survivors(
     assignment: Assignment, reference: Reference, made: list[Mutant]
 ) -> Iterator[Mutant]:
     def full_marks(changes: dict[str, str], parts: list[str]) -> bool:
-        result = pipeline.grade(as_submission(reference.solution | changes), parts)
-        return result["score"] == result["max_score"]
+        return not pipeline.failures(reference.solution | changes, parts)
 
     with Pipeline.for_grading(assignment, reference, 0, "none") as pipeline:  # our own code
-        if not full_marks({}, []):
-            raise GraderError("the solution itself loses points, so its edits would prove nothing")
         for mutant in made:
             # Most fail in the first part that they belong to, which is quicker to grade alone.
             own = [n for n, part in assignment.parts.items() if mutant.function in part.functions]

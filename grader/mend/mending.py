@@ -25,10 +25,11 @@ MOST_PROOFS = 3  # for one search
 
 
 def mend(
-    observer: Observer, sources: Sources, parts: Sequence[Part], seen: Observations
+    observer: Observer, sources: Sources, parts: Sequence[Part], seen: Observations, search: bool
 ) -> Findings:
     """`seen` is what the parts' checks gave for the sources as handed in."""
     mending = _Mending(observer, sources, parts, seen)
+    mending.effort = EFFORT if search else 0
     with closing(mending.bench):
         for part in parts:
             if mending.now.failing(part):
@@ -44,7 +45,7 @@ class _Mending:
         self.bench = Bench(observer)
         self.handed_in = dict(seen)
         self.now = Version(Program(sources, self.key.assignment), dict(seen))
-        self.effort: float = EFFORT
+        self.effort = 0.0  # left for searches
         self.trails: dict[Check, Trail] = {}
         self.passing: dict[Part, list[Trail]] = {}
         self.repeats: dict[Check, Check] = {}
@@ -98,7 +99,9 @@ class _Mending:
         """The failing checks for which a search is worth its effort, in the author's order."""
         seen = self.now.seen
         rules = [check.after for check in part.checks if check.after and check.after.is_rule]
-        if len(self.now.steps) >= MOST_EDITS or any(seen[rule].wrong for rule in rules):
+        if not self.effort or len(self.now.steps) >= MOST_EDITS:
+            return
+        if any(seen[rule].wrong for rule in rules):
             return  # to break a rule is no slip
         for check in self.now.failing(part):
             compared, outcome = seen[check], seen[check].outcome

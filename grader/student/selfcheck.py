@@ -5,6 +5,7 @@ from pathlib import Path
 
 from grader.errors import GraderError
 from grader.intake.read import read_path
+from grader.model.audience import for_student
 from grader.model.result import Result
 from grader.pipeline import Pipeline
 from grader.student.handout import find_handout, handout_assignment
@@ -22,4 +23,4 @@ def self_check(
     if submission.problem:
         raise GraderError(f"{handout}: {submission.problem}")
     with Pipeline.for_checking(assignment, fork_self) as pipeline:
-        return pipeline.grade(submission, parts)
+        return for_student(pipeline.grade(submission, parts), assignment.manifest)
