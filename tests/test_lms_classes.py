@@ -156,7 +156,10 @@ def test_moodle(tmp_path):
     said = export(tmp_path, sheet="later.csv")
     assert importers.moodle(out / "moodle-upload.csv") == {"51": 85, "54": 100, "56": 70, "57": 70}
     assert "above the maximum, which Moodle refuses (1)" in said
-    assert "not as the roster has it (1): Li Wei" in said
+    assert "changed in the gradebook (1): Li Wei" in said
+    grade(tmp_path, files, "--roster", tmp_path / "later.csv")
+    export(tmp_path, sheet="later.csv")
+    assert importers.moodle(out / "moodle-upload.csv")["53"] == 95
 
 
 def test_moodle_in_german_and_blind(tmp_path):

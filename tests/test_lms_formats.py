@@ -86,6 +86,7 @@ EXTENDED = " - Extension granted until: Monday, 5 October 2026, 11:59 PM"
     [
         (" - 2 days 3 hours late - Graded", "-", "", "", 3),
         (" - 30 secs late", "1 October 2026, 11:59 PM", DUE, "", 1),
+        (" \N{EN DASH} 2 days\xa03 hours late", "-", "", "", 3),
         (" - 1 day late", "-", "", "", "held"),
         (" - 3 hours late", "5 October 2026, 9:00 AM", DUE, "", "held"),
         (EXTENDED, "5 October 2026, 9:00 AM", DUE, "", 0),
@@ -136,6 +137,11 @@ def test_groups_do_not_share_work_that_one_member_handed_in_alone(path):
     roster = Roster(saved(path, "name,canvas_user_id,group_name\nA B,1,Team 1\nC D,2,Team 1\n"))
     assert roster.team({"name": "ba", "canvas_id": "1"}) == []
     assert roster.team({"name": "team1", "canvas_id": "1"}) == roster.members
+
+
+def test_a_folder_is_a_persons_before_it_is_a_groups(path):
+    roster = Roster(saved(path, "id,group\n1,1\n2,1\n"))
+    assert not roster.match({"1": []}) and [it.students for it in roster.members] == [["1"], []]
 
 
 def test_blackboards_usernames_without_receipts(tmp_path):
@@ -190,7 +196,7 @@ def test_a_username_before_the_name_tells_namesakes_apart(path):
     ("text", "message"),
     [
         ("Username,HW [Total Pts: 10 Percentage] |7\nmv,\n", "no column takes points"),
-        ("Last Name,HW [Total Pts: 10 Score] |7\nVoss,\n", "no Username column"),
+        ("Last Name,First Name,Student ID,Seen,HW [Total Pts: 1] |7\nV,M,4,,\n", "no Username"),
         ("Last Name,HW Points Grade,End-of-Line Indicator\nVoss,,#\n", "no OrgDefinedId"),
         ("name,canvas_user_id,group_name\nA B,1,Team 1\n", "no column takes points"),
         ("Username,HW\nmv,\n", "not a gradebook of Blackboard, Brightspace, Canvas or Moodle"),

@@ -40,6 +40,7 @@ def open_book(output: Output, expected: Collection[Entry] = ()) -> Book:
         settings.seen,
         {entry.student: entry.people for entry in expected},
         read_roster(output, "groups"),
+        Roster(output.worksheet) if output.worksheet.exists() else None,
     )
     for change in list(_rubric_changes(output, book)):  # one by one, which keeps their order
         book.decide([change], "the author", "answers.toml")
@@ -71,20 +72,16 @@ def read_roster(output: Output, option: str = "roster") -> Roster | None:
     raise GraderError(f"the {option} {name} is missing; pass --{option} FILE, or --{option} ''")
 
 
-def adopt_as_roster(output: Output, gradebook: Path) -> bool:
-    """If there is none, and this gradebook tells of the class's late work and drafts."""
-    if output.settings.options.get("roster"):
-        return False
-    roster = Roster(gradebook)
-    if not any(member.hand_in for member in roster.members):
-        return False
-    roster.match({result["student"]: result["people"] for result in output})
-    if not any(member.students for member in roster.members):
-        return False
-    copy = (output.record / "roster.csv").resolve()
-    write_atomically(copy, roster.sheet.saved)
-    output.settings.options["roster"] = str(copy)
-    return True
+def keep_worksheet(output: Output, gradebook: Path) -> None:
+    """The first gradebook that tells of this class's late work and drafts.
+
+    A later one may tell of hand-ins that were not graded, so it does not take its place.
+    """
+    if output.worksheet.exists() or not (sheet := Roster(gradebook)).tells_of_hand_ins:
+        return
+    sheet.match({result["student"]: result["people"] for result in output})
+    if any(member.students for member in sheet.members):
+        write_atomically(output.worksheet, sheet.sheet.saved)
 
 
 def _rubric_changes(output: Output, book: Book) -> Iterator[Change]:

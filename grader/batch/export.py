@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from grader.batch.decisions import adopt_as_roster, whoever_runs_this
+from grader.batch.decisions import keep_worksheet, whoever_runs_this
 from grader.batch.output import UPLOADS, Output
 from grader.batch.publish import publish
 from grader.errors import GraderError
@@ -36,12 +36,11 @@ def export_class(
             raise GraderError(f"the last `grader grade` into {out} did not finish; run it again")
         output.settings.options |= options or {}
         output.forget("last-run")
-        adopted = gradebook and adopt_as_roster(output, gradebook)
+        if gradebook:
+            keep_worksheet(output, gradebook)
         grades = publish(output)
         output.save_settings()
         lines = [*grades.summary(), f"Wrote {output.grades} and the reports."]
-        if adopted:
-            lines.append(f"{gradebook} tells who was late, and is kept as the roster.")
         written = []
         ready = {name for name, grade in grades.by_student.items() if grade.status == COMPLETE}
         if gradebook:

@@ -69,6 +69,7 @@ class Output:
         self.results, self.reports = folder / "results", folder / "reports"
         self.marks, self.grades = folder / "marks.csv", folder / "grades.csv"
         self.changes, self.index = folder / "changes.txt", folder / "index.html"
+        self.worksheet = self.record / "worksheet.csv"
         self.similar = (folder / "similar.csv", folder / "similar.html")
         self.settings = Settings()
 

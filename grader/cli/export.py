@@ -4,6 +4,8 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from grader.cli import as_text
+
 COURSE_OPTIONS = ("roster", "groups", "due", "grace", "penalty", "code_only")
 
 
@@ -68,5 +70,5 @@ def run(args: argparse.Namespace) -> int:
         replace=args.replace,
         options=course_options(args),
     )
-    print("\n".join(lines))
+    print(as_text("\n".join(lines)))
     return 0

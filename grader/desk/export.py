@@ -9,9 +9,8 @@ from pathlib import Path
 from flask import Blueprint, Response, abort, request, url_for
 from werkzeug.utils import secure_filename
 
-from grader.batch.decisions import adopt_as_roster
+from grader.batch.decisions import keep_worksheet
 from grader.batch.export import export_class, next_steps
-from grader.batch.output import Output
 from grader.desk.web import desk, done, marker, page, typed
 from grader.errors import GraderError
 from grader.gradebook.column import Column, WhichColumn
@@ -69,9 +68,8 @@ def give_gradebook() -> Response:
     file.save(path)
     if typed("modified").isdecimal():  # which tells one download from the next
         os.utime(path, ns=(int(typed("modified")[:15]) * 10**6,) * 2)
-    with suppress(GraderError), Output(desk().output.folder).locked() as output:
-        if adopt_as_roster(output, path):  # the preview names what is wrong with the file
-            output.save_settings()
+    with suppress(GraderError):  # the preview names what is wrong with the file
+        keep_worksheet(desk().output, path)
     desk().gradebook = path
     return done(go=url_for(".preview"))
 

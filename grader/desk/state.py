@@ -74,7 +74,8 @@ class Desk:
             self._count(self.grades)
 
     def _folder_stamp(self) -> Stamp:
-        return _stamp([self.output.record / "settings.json", self.output.results])
+        output = self.output
+        return _stamp([output.record / "settings.json", output.results, output.worksheet])
 
     def revision(self) -> tuple[Stamp, int]:
         """Changes whenever a total could."""

@@ -41,11 +41,13 @@ class Book:
         seen: Mapping[str, int] | None = None,  # the number of each student's last download
         expected: Mapping[str, list[Person]] | None = None,  # about to be graded
         groups: Roster | None = None,  # who is in which team, if the roster does not say
+        worksheet: Roster | None = None,  # how each handed in, if the roster does not say
     ) -> None:
         self.manifest, self.policy, self.record, self.roster = manifest, policy, record, roster
         self.limits = limits_of(manifest)
         self._graded = {result["student"]: _outline(result) for result in results}
         self.groups = groups or roster
+        self._worksheet = roster if roster and roster.tells_of_hand_ins else worksheet
         named = dict(expected or {}) | {s: r["people"] for s, r in self._graded.items()}
         self._authors = {student: self._with_teams(people) for student, people in named.items()}
         whose = {
@@ -94,7 +96,7 @@ class Book:
         called = [(n, s) for s in present for p in self.people[s] for n in names.spellings(p)]
         self.doubts: dict[str, str] = {}
         self._absent: dict[str, Member] = {}
-        self.hand_ins: dict[str, list[HandIn]] = {}  # what the roster says of each student's
+        self.hand_ins = self._hand_ins(dropped)
         if self.roster:
             called += self._match(self.roster, dropped)
         self._aliases = names.unique(called) | self._aliases
@@ -110,6 +112,16 @@ class Book:
             result["submitted"] or result["late"] for result in self.results.values()
         )
 
+    def _hand_ins(self, dropped: set[str]) -> dict[str, list[HandIn]]:
+        """By student, with one for each member of a team."""
+        found: dict[str, list[HandIn]] = {}
+        if self._worksheet:
+            self._worksheet.match({s: p for s, p in self.people.items() if s not in dropped})
+            for member in self._worksheet.members:
+                if member.hand_in and len(member.students) == 1:
+                    found.setdefault(member.students[0], []).append(member.hand_in)
+        return found
+
     def _people(self, student: str) -> list[Person]:
         chosen = self.record.value(Key("person", student))
         return [cast(Person, chosen)] if chosen else self._authors[student]
@@ -120,9 +132,6 @@ class Book:
         owners = {member: member.students[0] for member in roster.members if member.students}
         self.doubts = roster.match({s: p for s, p in self.people.items() if s not in dropped})
         owners |= {m: m.students[0] for m in roster.members if len(m.students) == 1}
-        for member, student in owners.items():
-            if member.hand_in:
-                self.hand_ins.setdefault(student, []).append(member.hand_in)
         rows = ((n, str(m.row.number)) for m in roster.members for n in names.spellings(m.person))
         theirs_alone = names.unique(rows).keys() - self._aliases.keys()
         for member in roster.missing:

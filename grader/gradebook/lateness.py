@@ -32,7 +32,7 @@ def lateness_of(
     system = system_of(result)
     if system and system.lateness == "gradebook":
         return Lateness(
-            None, f"Only {system.title}'s worksheet tells if it was late; pass that as `--roster`"
+            None, f"Only {system.title}'s worksheet tells if it was late; give that to the export"
         )
     if system and system.lateness == "times" and policy.due:
         return Lateness(None, "The download gives no time that can be read")

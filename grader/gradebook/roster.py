@@ -57,6 +57,10 @@ class Roster:
     def missing(self) -> list[Member]:
         return [member for member in self.members if not member.students and not member.in_doubt]
 
+    @property
+    def tells_of_hand_ins(self) -> bool:
+        return any(member.hand_in for member in self.members)
+
     def match(self, people: Mapping[str, list[Person]]) -> dict[str, str]:
         """Give each member their submissions. Returns what is in doubt, by student."""
         doubts = {}
@@ -91,7 +95,7 @@ class Roster:
     def team(self, author: Person) -> list[Member]:
         """Its members, if this is a team: downloads spell one just like a person."""
         found = self._find(author)
-        if len(found) == 1 and _squash(found[0].group) == _squash(_label(author)):
+        if len(found) == 1 and _squash(found[0].group) == _squash(author.get("name", "")):
             # The id is one member's, which tells this team from any with a like name.
             alike = self._index.get(("group", _group_key(found[0].group)), [])
             return [member for member in alike if member.group == found[0].group]
@@ -160,7 +164,7 @@ def _keys(member: Member) -> set[tuple[str, str]]:
 
 def _fold(value: str) -> str:
     """Spreadsheets drop an id's leading zeros, and data frames add `.0`."""
-    value = normalize("NFC", value).strip().casefold()
+    value = normalize("NFKC", value).strip().casefold()
     return re.sub(r"^0*(\d+)(\.0)?$", r"\1", value)
 
 
@@ -171,4 +175,4 @@ def _group_key(name: str) -> str:
 
 
 def _squash(name: str) -> str:
-    return plain(normalize("NFC", name))
+    return plain(normalize("NFKC", name))

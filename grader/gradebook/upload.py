@@ -16,7 +16,7 @@ from grader.sheet import to_number, to_text
 
 # "theirs": somebody else put what is there. "waiting": we have no grade to give.
 Outcome = Literal["new", "replaced", "same", "theirs", "waiting"]
-OTHERWISE = "their hand-in is not as the roster has it"
+OTHERWISE = "their hand-in has changed in the gradebook"
 
 
 class OtherMaximum(GraderError):
@@ -101,7 +101,7 @@ class Upload:
         return Cell(member, student, old, total, "replaced" if may_fill else "theirs")
 
     def _handed_in_otherwise(self, member: Member, student: str) -> bool:
-        """Than the roster said, from which the total was worked out."""
+        """Than the earlier gradebook said, from which the total was worked out."""
         if not student or not member.hand_in:
             return False
         if known := self.grades.book.hand_ins.get(student):

@@ -56,7 +56,7 @@ class Table:
         """With the keys of Person, and "group". Empty if the row is nobody's."""
         person = {key: row[column].lstrip("'#") for key, column in self.columns.items()}
         first, last = person.pop("first"), person.pop("last")
-        person["name"] = person["name"] or f"{first} {last}".strip()
+        person["name"] = " ".join((person["name"] or f"{first} {last}").split())
         return {key: value for key, value in person.items() if value}
 
     def may_be_called(self, row: Row, name: str) -> bool:

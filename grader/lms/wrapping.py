@@ -58,6 +58,9 @@ def _text_of(report: bytes) -> str:
     page = BeautifulSoup(report.decode(), "html.parser")
     for tag in page(["style", "script", "svg", "title"]):
         tag.replace_with(" ")
+    for tag in page.select("details:not([open])"):  # text cannot be folded away
+        if tag.summary:
+            tag.replace_with(tag.summary)
     for tag in page(["td", "th", "small"]):
         tag.insert_before(" ")
     for tag in page([*_BLOCKS, *_HEADINGS]):

@@ -15,7 +15,7 @@ from grader.model.submission import Person
 from grader.sheet import Row
 
 # The word `attempt` is translated.
-_NAME = re.compile(r"((.+?_.+?)_([^\W\d_]+)_(\d{4}(?:-\d\d){5}))(?:\.txt|_(.+))")
+_NAME = re.compile(r"(([^_]+_.+?)_([^\W\d_]+)_(\d{4}(?:-\d\d){5}))(?:\.txt|_(.+))")
 _COLUMN = re.compile(r"(.*) \[([^\[\]:]*): *(up to )?([\d.,]+) *([^\[\]]*)\] *\|(\d+)", re.S | re.I)
 _NEEDS_GRADING = re.compile(r"needs (?:grading|marking) *(?:\((.*)\))?", re.I)
 
@@ -94,9 +94,15 @@ class GradeCenter(Table):
         """Where the titles are translated, their order tells."""
         header = self.sheet.header
         if self.columns["login"] is None:
-            if any(not header[at] or _COLUMN.fullmatch(header[at]) for at in range(4)):
+            is_english = self.columns["last"] is not None
+            if is_english or any(
+                not header[at] or _COLUMN.fullmatch(header[at]) for at in range(4)
+            ):
                 raise self.sheet.error(header, "there is no Username column; download it again")
             self.columns |= {"last": 0, "first": 1, "login": 2, "sis_id": 3}
+
+    def person(self, row: Row) -> dict[str, str]:
+        return super().person(row) if row[self.columns["login"]] else {}
 
     def items(self) -> list[Item]:
         """Those that show points: not totals, and not percentages, letters or text."""
@@ -125,6 +131,7 @@ SYSTEM = System(
     "Blackboard",
     "a Blackboard download",
     _entries,
+    by_chance=True,
     gradebook=GradeCenter,
     grade_steps=(
         "In the Grade Center, choose Work Offline, Upload (in Ultra: Gradebook, Upload), and "

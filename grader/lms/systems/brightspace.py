@@ -14,8 +14,8 @@ from grader.sheet import Row, plain
 
 # The time has lost its colon, which no file name may hold.
 _NAME = re.compile(
-    r"(?P<attempt>(?P<ids>(?P<user>\d+)-\d+) - (?P<name>.+?) - "
-    r"(?P<day>(?:(?! - ).)*\d{4}(?:(?! - ).)*?)\s(?P<hour>\d\d?)[h_.]?(?P<minute>\d\d)"
+    r"(?P<attempt>(?P<ids>(?P<user>\d+)-\d+) - (?P<name>.{1,200}?) - "
+    r"(?P<day>(?:(?! - ).){0,30}\d{4}(?:(?! - ).){0,30}?)\s(?P<hour>\d\d?)[h_.]?(?P<minute>\d\d)"
     r"(?P<half>\s?[AaPp]\.? ?[Mm]\.?)?)(?: - (?P<file>.+))?"
 )
 _COLUMN = re.compile(r"((.*) Points Grade)(?: <Numeric MaxPoints: ?([\d.,]+).*>)?", re.S | re.I)
@@ -49,10 +49,15 @@ class Grades(Table):
 
     def find_columns(self) -> None:
         self.ids = {key: self.sheet.column(plain(key)) for key in ("OrgDefinedId", "Username")}
+        self.end = self.sheet.column(plain(_LAST_TITLE))
         if set(self.ids.values()) == {None}:
             raise self.sheet.error(
                 self.sheet.header, "there is no OrgDefinedId or Username column; export it again"
             )
+
+    def person(self, row: Row) -> dict[str, str]:
+        """A row that somebody added below, such as a total, lacks the mark at its end."""
+        return super().person(row) if self.end is None or row[self.end] else {}
 
     def items(self) -> list[Item]:
         header = self.sheet.header
@@ -71,6 +76,7 @@ SYSTEM = System(
     "a Brightspace download",
     _entries,
     own_files=("index.html",),
+    by_chance=True,
     id_key="brightspace_id",
     gradebook=Grades,
     grade_steps=(

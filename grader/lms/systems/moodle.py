@@ -15,8 +15,9 @@ _NAME = re.compile(r"(.*?)(?:_(\d*))?_assignsubmission_([a-z]+)(?:_(.*))?")
 _PARTICIPANT = re.compile(r"[^\d,;|\t]*[^\W\d_][^\d,;|\t]*(\d+)")  # in any language
 _STATUS = ("status", "statut", "estado", "stato", "estat", "durum", "статус", "状态", "ステータス")
 _NO = {"no", "nein", "non", "nee", "não", "nie", "ne", "nej", "nei", "ei", "нет", "否", "いいえ"}
+_DASH = re.compile(r"\s[-\N{EN DASH}\N{EM DASH}]\s")
 _YEAR = re.compile(r"\d{4}")
-_LATE = re.compile(r"(\d+) (year|day|hour|min|sec)s?(?: (\d+) (day|hour|min|sec)s?)? late", re.I)
+_LATE = re.compile(r"(\d+) (year|day|hour|min|sec)s?(?: (\d+) (day|hour|min|sec)s?)? late")
 _SECONDS = {"year": 365 * 86400, "day": 86400, "hour": 3600, "min": 60, "sec": 1}
 _NEXT_UNIT = {"year": "day", "day": "hour", "hour": "min", "min": "sec", "sec": "sec"}
 
@@ -64,8 +65,9 @@ class Worksheet(Table):
         )
 
     def find_columns(self) -> None:
-        sheet, rows, columns = self.sheet, self.rows, range(len(self.sheet.header.cells))
+        sheet, columns = self.sheet, range(len(self.sheet.header.cells))
         self.identifier = self.columns["moodle_id"] = sheet.column("identifier") or 0
+        rows = self.rows = [row for row in self.rows if re.search(r"\d", row[self.identifier])]
         same = (c for c in columns if len({row[c] for row in rows}) == 1 and to_number(rows[0][c]))
         self.maximum = sheet.column("maximumgrade") or max(same, default=0)
         self.status = sheet.column(*_STATUS)
@@ -83,9 +85,7 @@ class Worksheet(Table):
         self.has_due_date = self.own_due_dates or any(map(self._durations, rows))
 
     def person(self, row: Row) -> dict[str, str]:
-        person = super().person(row)
-        number = re.sub(r"\D", "", row[self.identifier])
-        return person | {"moodle_id": number} if number else {}
+        return super().person(row) | {"moodle_id": re.sub(r"\D", "", row[self.identifier])}
 
     def may_be_called(self, row: Row, name: str) -> bool:
         """The id may be a team's. Up to Moodle 4.0, each member is named after `TEAM-`."""
@@ -98,7 +98,7 @@ class Worksheet(Table):
 
     def hand_in(self, row: Row) -> HandIn:
         """From a status such as `Submitted for grading - 2 days 3 hours late - Graded`."""
-        state, *remarks = row[self.status].split(" - ")
+        state, *remarks = _DASH.split(row[self.status])
         extended = any(_YEAR.search(remark) for remark in remarks)
         late_by: tuple[float, float] | None = (0, 0) if extended or self.has_due_date else None
         if durations := self._durations(row):
@@ -109,15 +109,16 @@ class Worksheet(Table):
 
     def _durations(self, row: Row) -> list[str]:
         """The status's remarks that hold a number but no date: how late or overdue it is."""
-        remarks = row[self.status].split(" - ")
+        remarks = _DASH.split(row[self.status])
         return [it.strip() for it in remarks if re.search(r"\d", it) and not _YEAR.search(it)]
 
     def choose(self, wanted: str | None, our_names: tuple[str, ...]) -> list[Item]:
         column = self.sheet.column(plain(wanted or "grade"))
         if column is None and not wanted and self.maximum:
             column = self.maximum - 1
-        maximum = self.rows[0][self.sheet.column("maximumgrade") or (column or 0) + 1]
-        if column is None or not to_number(maximum):
+        limit = self.sheet.column("maximumgrade") or (column or 0) + 1
+        maximum = next((row[limit] for row in self.rows if to_number(row[limit])), "")
+        if column is None or not maximum:
             raise self.sheet.error(
                 self.sheet.header,
                 "found no grade column with a maximum in points after it; name it with --column",
@@ -144,7 +145,7 @@ class Worksheet(Table):
 
 def _seconds(lateness: str) -> tuple[float, float]:
     """The least and the most. Moodle shows the largest unit and the next, and drops the rest."""
-    match = _LATE.fullmatch(lateness.lower())
+    match = _LATE.fullmatch(" ".join(lateness.lower().split()))
     if not match:
         return 1, math.inf
     least = int(match[1]) * _SECONDS[match[2]] + int(match[3] or 0) * _SECONDS[match[4] or "sec"]
