@@ -349,6 +349,25 @@ def test_from_attention_to_the_upload(out, start, sit):
     assert "cells will change" not in page.inner_text("main")  # that takes a fresh download
 
 
+def test_moodles_worksheet_settles_lateness_before_the_preview(tmp_path, out, start, sit):
+    shutil.rmtree(out)
+    works = {"Mira Voss_51_assignsubmission_file/": work()}
+    regrade(out, works, "--code-only", "--penalty", 5)
+    page = sit(start())
+    press(page, "Shift+A")
+    assert "Only Moodle's worksheet tells" in page.inner_text("main")
+    press(page, "Shift+E")
+    worksheet = (
+        "Identifier,Full name,Status,Grade,Maximum Grade\n"
+        "Participant 51,Mira Voss,Submitted for grading - 3 hours late,,100\n"
+    )
+    page.get_by_label("Gradebook").set_input_files(write(tmp_path, {"w.csv": worksheet}) / "w.csv")
+    expect(page.locator("tr", has_text="Mira Voss")).to_contain_text("95")
+    click(page, "Write the upload")
+    assert "Allow updating records" in page.inner_text("main")
+    assert [row["Grade"] for row in rows(out / "moodle-upload.csv")] == ["95"]
+
+
 def png(width):
     def chunk(kind, data):
         return len(data).to_bytes(4) + kind + data + zlib.crc32(kind + data).to_bytes(4)

@@ -98,6 +98,14 @@ def test_canvas(tmp_path):
     assert "Late Policies" not in said
 
 
+def test_a_canvas_group_is_pointed_out_without_a_roster_too(tmp_path):
+    write(tmp_path, {"book.csv": CANVAS, "groups.csv": CANVAS_GROUPS})
+    grade(tmp_path, {"team112_315_9006_work.zip": zipped(RIGHT)})
+    assert "as `--groups`" in export(tmp_path, "--column", "HW")
+    assert "puts nobody in a group" in export(tmp_path, "--groups", tmp_path / "book.csv", code=2)
+    assert "2 of 8 grades" in export(tmp_path, "--groups", tmp_path / "groups.csv")
+
+
 def test_an_anonymous_canvas_download_gets_its_feedback(tmp_path):
     grade(tmp_path, {"LATE_anon_x7Qa2_9001_work.zip": zipped(RIGHT)})
     run("export", tmp_path / "out")

@@ -185,6 +185,12 @@ def test_attempts_that_cannot_be_put_in_order_are_held(tmp_path):
     assert "Not every attempt has a time" in entry.held[0]
 
 
+def test_a_brightspace_export_without_names_says_so(path):
+    roster = Roster(saved(path, "OrgDefinedId,HW Points Grade,End-of-Line Indicator\n#7,,#\n"))
+    doubts = roster.match({"work": [{"name": "Li Wei", "brightspace_id": "7"}]})
+    assert "has no names" in doubts["work"]
+
+
 def test_a_username_before_the_name_tells_namesakes_apart(path):
     text = "Username,Last Name,First Name,End-of-Line Indicator\n#lw1,Wei,Li,#\n#lw2,Wei,Li,#\n"
     roster = Roster(saved(path, text))

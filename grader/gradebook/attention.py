@@ -108,7 +108,7 @@ def _of_the_work(book: Book, student: str) -> Iterator[Concern]:
 def _untimed(book: Book, student: str) -> Concern:
     doubt, system = book.standing(student).untimed, system_of(book.results[student])
     if not book.tells_lateness:
-        return Concern("untimed", f"{doubt}. Totals wait for that, since there is a `--penalty`.")
+        return Concern("untimed", f"{doubt}. With a `--penalty`, the total has to wait.")
     text = f"{doubt}: give its `{DAYS_LATE}`. {system.late_policy if system else ''}"
     return Concern("untimed", text.strip(), Key("mark", student, DAYS_LATE))
 
@@ -129,7 +129,9 @@ def _notes(book: Book, student: str, digests: Mapping[str, str]) -> Iterator[Con
 
 def class_concerns(book: Book, remarks: Sequence[str] = ()) -> list[Concern]:
     found = [_conflict(book, key) for key in book.disputed]
-    notes = [*remarks, *_about_times(book), *_about_groups(book)]
+    notes = [*remarks, *_about_times(book)]
+    if book.roster and book.missing:
+        notes += book.roster.about_groups({s: book.people[s] for s in book.results})
     for subject in book.record.subjects("mark"):
         if not book.knows(subject) and not book.is_dropped(subject) and book.marks_of(subject):
             items = ", ".join(book.marks_of(subject))
@@ -152,17 +154,6 @@ def _about_times(book: Book) -> Iterator[str]:
     has_times = any(result["submitted"] for result in book.results.values())
     if has_times and book.policy.points_a_day(1) and not book.policy.due:
         yield "Nobody is late until you give `--due`, so the `--penalty` takes nothing."
-
-
-def _about_groups(book: Book) -> Iterator[str]:
-    roster = book.roster
-    if not roster or not roster.system or not roster.system.groups_advice or not book.missing:
-        return
-    for student in book.results:
-        people = (person for person in book.people[student] if roster.system.id_key in person)
-        if any(map(roster.is_under_another_name, people)):
-            yield f"{student} may be a group's work. {roster.system.groups_advice}"
-            return
 
 
 def noted_key(book: Book, student: str, concern: Concern) -> Key:

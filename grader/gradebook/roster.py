@@ -63,7 +63,7 @@ class Roster:
 
     def match(self, people: Mapping[str, list[Person]]) -> dict[str, str]:
         """Give each member their submissions. Returns what is in doubt, by student."""
-        doubts = {}
+        doubts, has_names = {}, any("name" in member.person for member in self.members)
         for member in self.members:
             member.students, member.in_doubt = [], False
         for student, authors in people.items():
@@ -80,6 +80,8 @@ class Roster:
                     doubts[student] = f"{who} could be any of the roster's rows {rows}."
                     for member in found:
                         member.in_doubt = True
+                elif "name" in author and not has_names:
+                    doubts[student] = f"{who} cannot be found in a sheet that has no names."
                 else:
                     doubts[student] = f"{who} is not on the roster."
         names: dict[str, list[str]] = defaultdict(list)
@@ -102,10 +104,16 @@ class Roster:
         named = [] if found else self._groups_named(author)
         return named if len({member.group for member in named}) == 1 else []
 
-    def is_under_another_name(self, author: Person) -> bool:
-        """As a team is, where the download gives it the id of one member."""
-        found, name = self._find(author), _squash(author.get("name", ""))
-        return len(found) == 1 and found[0] not in self._index.get(("name", name), [])
+    def about_groups(self, people: Mapping[str, list[Person]]) -> list[str]:
+        """Advice, if somebody's id comes under a name that is not theirs, as a group's does."""
+        if not self.system or not self.system.groups_advice:
+            return []
+        for student, authors in people.items():
+            for author in (it for it in authors if self.system.id_key in it):
+                found, name = self._find(author), _squash(author.get("name", ""))
+                if len(found) == 1 and found[0] not in self._index.get(("name", name), []):
+                    return [f"{student} may be a group's work. {self.system.groups_advice}"]
+        return []
 
     def _groups_named(self, author: Person) -> list[Member]:
         """After ` - ` may come the member who handed in."""

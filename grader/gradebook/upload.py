@@ -168,6 +168,9 @@ class Upload:
         lines = [line for why, who in notes.items() for line in listed(why, who, most=len(who))]
         if any(cell.why == OTHERWISE for cell in self.cells):
             lines.append("For those, grade a new download with this gradebook as --roster.")
+        if not self.grades.book.roster and any(cell.why == MISSING for cell in self.cells):
+            people = {student: it.people for student, it in self.grades.by_student.items()}
+            lines += self.column.roster.about_groups(people)
         unclear = [f"{student}: {doubt}" for student, doubt in self.doubts.items()]
         lines += listed("left out, as it is unclear whose they are", unclear, "\n  ", len(unclear))
         if theirs := [cell for cell in self.cells if cell.outcome == "theirs"]:
