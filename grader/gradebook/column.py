@@ -27,7 +27,7 @@ class Column:
             *most, last = sorted(system.title for system in SYSTEMS if system.gradebook)
             raise GraderError(
                 f"{path} is not a gradebook of {', '.join(most)} or {last}; "
-                "pass it as it was downloaded, with all of its columns"
+                "pass it as it was downloaded, with all of its columns in their order"
             )
         self.system = self.roster.system
         if not self.roster.members:
