@@ -8,14 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from grader.assignment.observe import (
+        any_order,
+        cases,
         curves,
         gradients,
         premise,
+        raises,
         returned,
+        same_groups,
         shapes,
         slopes,
         state,
         unchanged,
+        up_to_sign,
         within,
     )
     from grader.assignment.parts import Check, Part
@@ -27,15 +32,20 @@ __all__ = [
     "Check",
     "GraderError",
     "Part",
+    "any_order",
+    "cases",
     "check",
     "curves",
     "gradients",
     "premise",
+    "raises",
     "returned",
+    "same_groups",
     "shapes",
     "slopes",
     "state",
     "unchanged",
+    "up_to_sign",
     "within",
     "work",
 ]

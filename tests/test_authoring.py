@@ -233,7 +233,7 @@ def test_the_harness_names_no_assignment():
 @pytest.mark.parametrize(
     ("file", "returned", "words"),
     [
-        ("assignments", "{'w': [rng.randn(3, 2), rng.randn(2)]}", "a name of its own"),
+        ("assignments", "{'w': [1, object()]}", "`w[1]` is an object of the type object"),
         ("assignments", "0.5", "must return a dict"),
         ("reference", "undefined", "the staff's checks.py, line"),
     ],

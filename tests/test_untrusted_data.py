@@ -4,14 +4,14 @@ import contextlib
 import json
 
 import numpy as np
-from grader.judge.evidence import readings
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from support import ASSIGNMENT, LAYERS, solution
 
 from grader.assignment.regions import definitions
-from grader.judge import exhibits
+from grader.explain import exhibits
+from grader.explain.readings import readings
 from grader.judge.compare import compare
 from grader.judge.fingerprint import fingerprint
 from grader.mend.key import RecordedKey
@@ -27,7 +27,7 @@ KEY = RecordedKey(ASSIGNMENT)
 SOLUTION = solution()
 SHAPES = arrays.array_shapes(min_dims=0, max_dims=3, min_side=0, max_side=8)
 ARRAYS = arrays.arrays(
-    st.sampled_from(["float64", "float32", "int64", "bool"]),
+    st.sampled_from(["float64", "float32", "int64", "bool", "complex128"]),
     SHAPES | st.sampled_from([(8, 5), (5,), (2,)]),
 )
 WORDS = st.sampled_from(
@@ -78,7 +78,7 @@ def test_any_line_is_an_outcome_or_malformed(line):
 @settings(quick, max_examples=400)
 @given(st.sampled_from(KEY.checks), st.data())
 def test_any_values_can_be_judged_and_shown(check, data):
-    expected = KEY.expected[check.id]
+    expected = KEY.expected(check)
     values = data.draw(st.dictionaries(st.sampled_from(list(expected)), ARRAYS | DATA, max_size=3))
     with np.errstate(all="ignore"):
         compared = compare(check, Outcome(values), expected)

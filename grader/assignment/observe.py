@@ -1,24 +1,22 @@
 """Helpers for checks. A plain value is compared with the reference's; these give it a role."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from copy import copy, deepcopy
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
-Role = Literal["equal", "within", "premise", "slopes", "curve", "note", "work"]
+from grader.assignment.values import Array as Array
+from grader.assignment.values import Role as Role
+from grader.assignment.values import Seen as Seen
+from grader.assignment.values import Unmet, as_numbers, direction, flatten, in_order, untensored
+
 STEP = 1e-6
 UNCHANGED = "unchanged"
 
 
-class Seen(NamedTuple):
-    """Only `value` leaves the sandbox. The judge takes role and limits from the reference."""
-
-    role: Role
-    value: Any
-    limits: tuple[float, ...] = ()
+class InCase(str):
+    """A note on an exception, which says in which of a check's cases it was raised."""
 
 
 class Draws(np.random.RandomState):
@@ -54,8 +52,11 @@ def unchanged(run: Callable[[], object], **things: Any) -> dict[str, str]:
 
 def _contents(thing: Any, depth: int = 5) -> Any:
     """Something to compare, made of all the numbers and texts in a thing."""
+    thing = untensored(thing)
     if isinstance(thing, np.ndarray):
         return thing.shape, thing.tobytes()
+    if hasattr(thing, "to_numpy"):  # pandas
+        return [_contents(seen.value) for seen in flatten("", thing).values()]
     if isinstance(thing, str | int | float):
         return repr(thing)
     if depth and isinstance(thing, Mapping):
@@ -63,6 +64,74 @@ def _contents(thing: Any, depth: int = 5) -> Any:
     if depth and isinstance(thing, tuple | list):
         return [_contents(item, depth - 1) for item in thing]
     return None if callable(thing) or not depth else _contents(getattr(thing, "__dict__", {}), 1)
+
+
+def cases(run: Callable[..., Any], given: Mapping[str, Any] | Sequence[Any]) -> dict[str, Any]:
+    """What `run` gives for each case: a tuple of arguments, or else one argument."""
+    if not isinstance(given, Mapping):
+        given = {f"case {number}": case for number, case in enumerate(given, 1)}
+    seen = {}
+    for name, case in given.items():
+        arguments = deepcopy(case if isinstance(case, tuple) else (case,))
+        try:
+            seen[name] = run(*arguments)
+        except Exception as error:
+            error.add_note(InCase(f"(for `{name}`)"))
+            raise
+    return seen
+
+
+def raises(
+    kind: type[Exception] | tuple[type[Exception], ...],
+    run: Callable[..., Any],
+    /,
+    *args: Any,
+    **kwargs: Any,
+) -> str:
+    """Whether the call raises that error. Any other error fails the check, at its line."""
+    kinds = kind if isinstance(kind, tuple) else (kind,)
+    try:
+        run(*args, **kwargs)
+    except kinds as error:
+        if isinstance(error, NotImplementedError) and NotImplementedError not in kinds:
+            raise  # a stub's, though it is a RuntimeError too
+        return " or ".join(one.__name__ for one in kinds)
+    return Unmet("no error")
+
+
+def up_to_sign(value: Any, axis: int | None = None) -> Any:
+    """Right with either sign, or any complex phase. With `axis=0`, each column has its own."""
+    array = as_numbers(value)
+    if array is None:
+        return value
+    if axis is None or not -array.ndim <= axis < array.ndim:
+        lean = array.ravel() @ direction(array.size)
+    else:
+        lean = np.expand_dims(np.moveaxis(array, axis, -1) @ direction(array.shape[axis]), axis)
+    return array * np.where(lean == 0, 1, np.conj(np.sign(lean)))
+
+
+def any_order(value: Any, axis: int = 0) -> Any:
+    """Right with its items, or an array's rows, in any order. With `axis=1`, its columns."""
+    if hasattr(value, "itertuples"):  # a data frame, whose index only records an order
+        rows = in_order(list(value.itertuples(index=False, name=None)))
+        return type(value)(rows, columns=value.columns)
+    if (array := as_numbers(value)) is not None:
+        if not -array.ndim <= axis < array.ndim or not array.size:
+            return array
+        return np.stack(in_order(list(np.moveaxis(array, axis, 0))), axis)
+    is_items = isinstance(value, Collection) and not isinstance(value, str | Mapping)
+    return in_order(value) if is_items else value
+
+
+def same_groups(labels: Any) -> Any:
+    """Right whatever each group is called, as with the labels of clusters."""
+    array = as_numbers(labels)
+    if array is None:
+        return labels
+    numbers: dict[Any, int] = {}
+    renamed = [numbers.setdefault(label, len(numbers)) for label in array.ravel().tolist()]
+    return np.reshape(renamed, array.shape)
 
 
 def within(value: Any, low: float, high: float) -> Seen:
@@ -82,9 +151,10 @@ def curves(**lines: Sequence[float]) -> dict[str, Seen]:
 
 def shapes(**arrays: Any) -> dict[str, str | None]:
     """Each array's exact shape and dtype. Plain values forgive (1, D) for (D,)."""
+    plain = {name: untensored(array) for name, array in arrays.items()}
     return {
         name: None if array is None else f"{np.shape(array)} {np.asarray(array).dtype}"
-        for name, array in arrays.items()
+        for name, array in plain.items()
     }
 
 
@@ -94,7 +164,7 @@ def state(holder: Any, *names: str) -> dict[str, Any]:
         name: holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None)
         for name in names
     }
-    return {name: deepcopy(value) for name, value in found.items()}
+    return {name: deepcopy(untensored(value)) for name, value in found.items()}
 
 
 def slopes(
@@ -105,16 +175,16 @@ def slopes(
 ) -> Seen:
     """A scalar function's slope along a random direction: from `grads`, and numerically."""
     directions = [rng.standard_normal(np.shape(array)) for array in inputs]
-    pairs = list(zip(grads, directions, strict=True))
+    pairs = list(zip(map(untensored, grads), directions, strict=True))
     if not getattr(rng, "numeric", True) or any(
-        grad is None or np.size(grad) != direction.size for grad, direction in pairs
+        grad is None or np.size(grad) != way.size for grad, way in pairs
     ):
         return Seen("slopes", None)
     above, below = (
         np.asarray(function(*(a + step * d for a, d in zip(inputs, directions, strict=True)))).sum()
         for step in (STEP, -STEP)
     )
-    claimed = sum(np.vdot(np.asarray(grad), direction) for grad, direction in pairs)
+    claimed = sum(np.vdot(np.asarray(grad), way) for grad, way in pairs)
     return Seen("slopes", [claimed, (above - below) / (2 * STEP)])
 
 

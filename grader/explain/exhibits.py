@@ -5,22 +5,25 @@ import math
 import numpy as np
 
 from grader.assignment.observe import Array
-from grader.explain.readings import excerpt, span
+from grader.explain.readings import excerpt, first_difference, shown, span
 from grader.judge.compare import Compared, Comparison
 from grader.model.result import Figure, ValueResult
 
 MAX_SIDE = 32  # of a map, in cells
 MAX_POINTS = 48
+MAX_ROWS = 60
 SAMPLE_ROWS = 2  # from each end of a check that passes
 
 
 def rows(compared: Compared) -> list[ValueResult]:
-    shown = [value for value in compared.values if _worth_a_row(value)]
-    if compared.ok and len(shown) > 2 * SAMPLE_ROWS:
-        del shown[SAMPLE_ROWS:-SAMPLE_ROWS]  # nobody reads them all, and they cost time
+    listed = [value for value in compared.values if _worth_a_row(value)]
+    if compared.ok and len(listed) > 2 * SAMPLE_ROWS:
+        del listed[SAMPLE_ROWS:-SAMPLE_ROWS]  # nobody reads them all, and they cost time
+    elif len(listed) > MAX_ROWS:
+        listed = [value for value in listed if not value.ok][:MAX_ROWS]
     return [
         ValueResult(name=value.name, ok=value.ok, expected=expected, observed=observed)
-        for value in shown
+        for value in listed
         for expected, observed in [_texts(value)]
     ]
 
@@ -44,13 +47,16 @@ def _texts(value: Comparison) -> tuple[str, str]:
     if work := value.work:
         counted = f"{work.passes[0]:.1f} passes" if work.counted else "not counted"
         return f"under {work.limit:.1f} passes", counted
+    if not value.ok and isinstance(seen, str) and isinstance(expected.value, str):
+        start = first_difference(seen, expected.value)
+        return excerpt(expected.value, start), excerpt(seen, start)
     if value.ok or not isinstance(seen, np.ndarray) or not isinstance(expected.value, np.ndarray):
-        return excerpt(expected.value), excerpt(seen)
+        return excerpt(expected.value), excerpt(shown(value))
     if not value.aligned:
         return f"shape {expected.value.shape}", f"shape {seen.shape}"
     worst = int(np.argmax(np.nan_to_num(np.abs(seen - expected.value), nan=np.inf)))
     start = max(min(worst, seen.size - 3), 0)
-    return excerpt(expected.value, start), excerpt(seen, start)
+    return excerpt(expected.value, start), excerpt(shown(value), start)
 
 
 def _numbers(array: Array) -> list[float | None]:
@@ -80,6 +86,8 @@ def figures(compared: Compared) -> list[Figure]:
 def _says_more_than_words(value: Comparison) -> bool:
     if not value.aligned or value.observed.size == 1:
         return False
+    if value.observed.ndim == 1 and np.iscomplexobj(value.observed + value.expected.value):
+        return False  # a line has one height
     return value.observed.ndim == 1 or not (value.ok or value.wrong.all())
 
 

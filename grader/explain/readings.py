@@ -1,11 +1,14 @@
 """Reads a wrong value as a TA would, whether or not the mistake has a name."""
 
+import os
+
 import numpy as np
 
 from grader.assignment.observe import Array
 from grader.judge.compare import JUDGED, Compared, Comparison
 
 MAX_READINGS = 4
+MAX_TEXT = 200
 
 
 def readings(compared: Compared) -> list[str]:
@@ -31,6 +34,9 @@ def _read(value: Comparison, compared: Compared) -> str:
         return value.work.reading
     if seen is None:
         return f"{name} is missing or None."
+    if isinstance(seen, str) and isinstance(wanted, str):
+        start = first_difference(seen, wanted)
+        return f"{name} should be {excerpt(wanted, start)}, and is {excerpt(seen, start)}."
     if not isinstance(seen, np.ndarray) or not isinstance(wanted, np.ndarray):
         return f"{name} should be {excerpt(wanted)}, and is {excerpt(seen)}."
     if not np.isfinite(seen).all():
@@ -46,7 +52,26 @@ def _read(value: Comparison, compared: Compared) -> str:
         return f"{name} is transposed."
     if not value.aligned:
         return f"{name} has shape {seen.shape}, and should have {wanted.shape}."
+    if wanted.dtype.kind in "ib" and wanted.size == 1:
+        return f"{name} should be {excerpt(wanted)}, and is {excerpt(shown(value))}."
+    if wanted.dtype.kind == "b":
+        return f"{name} is wrong in {value.wrong.sum()} of {wanted.size} elements."
     return f"{name} {_pattern(seen, wanted, value.wrong)}."
+
+
+def shown(value: Comparison) -> object:
+    """What was observed, as True and False where those were expected."""
+    seen, wanted = value.observed, value.expected.value
+    if value.aligned and wanted.dtype.kind in "ib" and np.isfinite(seen).all():
+        alike = seen.real.astype(wanted.dtype)
+        return alike if (alike == seen).all() else seen
+    return seen
+
+
+def first_difference(one: str, other: str) -> int:
+    """Where to start showing two texts so that the place where they part is seen."""
+    same = len(os.path.commonprefix([one, other]))  # noqa: RUF071 - they are not paths
+    return same - MAX_TEXT // 4 if same > MAX_TEXT // 2 else 0
 
 
 def _same(seen: Array, wanted: object) -> bool:
@@ -63,7 +88,12 @@ def _pattern(seen: Array, wanted: Array, wrong: Array) -> str:
         return "should be zero, and is not"
     if _same(-seen, wanted):
         return "has the wrong sign"
-    factor = np.vdot(seen, wanted) / np.vdot(wanted, wanted)
+    if np.iscomplexobj(wanted) and _same(seen.conj(), wanted):
+        return "is the complex conjugate of what it should be"
+    if np.iscomplexobj(wanted) and _same(seen, wanted.real):
+        return "has lost its imaginary part"
+    wanted = wanted * 1.0
+    factor = np.real_if_close(np.vdot(wanted, seen) / np.vdot(wanted, wanted), 1e-9).item()
     if seen.size == 1:
         return f"is {excerpt(seen)}, {_times(factor)} the expected {excerpt(wanted)}"
     if _same(seen, factor * wanted) and abs(factor - 1) > 1e-3:
@@ -86,7 +116,10 @@ def _pattern(seen: Array, wanted: Array, wrong: Array) -> str:
     return f"is wrong in {wrong.sum()} of {wrong.size} elements, by up to {worst:.3g}"
 
 
-def _times(factor: float) -> str:
+def _times(factor: complex) -> str:
+    if factor.imag:
+        return f"({factor:.4g}) times"
+    factor = factor.real
     inverse = 1 / factor if factor else 0
     return (
         f"1/{inverse:.0f} of"
@@ -104,6 +137,9 @@ def span(value: Comparison) -> str:
 
 def excerpt(value: object, start: int = 0) -> str:
     if not isinstance(value, np.ndarray):
-        return str(value)
-    shown = ", ".join([f"{number:.5g}" for number in value.flat[start : start + 3].tolist()])
-    return f"{'..., ' if start else ''}{shown}{', ...' if value.size > start + 3 else ''}"
+        text = str(value)
+        before, after = "..." if start else "", "..." if len(text) > start + MAX_TEXT else ""
+        return before + text[start : start + MAX_TEXT] + after
+    numbers = value.flat[start : start + 3].tolist()
+    text = ", ".join([str(n) if isinstance(n, int) else f"{n:.5g}" for n in numbers])
+    return f"{'..., ' if start else ''}{text}{', ...' if value.size > start + 3 else ''}"

@@ -14,6 +14,9 @@ from grader.judge.work import WorkRuling, judge_work
 from grader.model.outcome import Outcome, clean
 
 ZERO = 1e-6  # how far a true zero may be off, unless its check says otherwise
+MOST_TEXT = 20_000  # characters kept of a text, to show where it differs
+TOLERANCE = 1e-4  # unless a check asks for a wider one, whole numbers must be met
+WHOLE = 0.01  # to within this much, however large they are
 JUDGED: tuple[Role, ...] = ("equal", "within", "work")
 # Between these multiples of what is allowed, other inputs might give the other verdict.
 CLOSE_CALL = {"equal": (0.01, 30), "within": (0.6, 2)}
@@ -27,11 +30,14 @@ class Expectation:
     @cached_property
     def slack(self) -> Array:
         """How far each element may be off: by its own size, and by that of the smaller ones."""
-        size = np.abs(np.nan_to_num(self.value, posinf=0, neginf=0))
+        size = np.abs(np.nan_to_num(self.value * 1.0, posinf=0, neginf=0))
         absolute = self.limits[0] if self.limits else ZERO
         nonzero = np.sort(size[size > absolute], axis=None)
         small = nonzero[(nonzero.size - 1) // 4] if nonzero.size else 0
-        return np.asarray(np.maximum(self.tolerance * (size + small) + absolute, 1e-300))
+        relative = self.tolerance * (size + small)
+        if self.value.dtype.kind == "i" and self.tolerance <= TOLERANCE:
+            relative = np.minimum(relative, WHOLE)
+        return np.asarray(np.maximum(relative + absolute, 1e-300))
 
     @cached_property
     def needs_a_solution(self) -> bool:
@@ -139,10 +145,14 @@ def _compare(name: str, expected: Expectation, seen: Any) -> Comparison:
         seen = None
         return verdict(work.ok, work)
     if not isinstance(seen, np.ndarray):
-        seen = clean(seen, 200) if isinstance(seen, str) else None
+        seen = seen if isinstance(seen, str) else None
         same = expected.role != "slopes" and not isinstance(wanted, np.ndarray) and seen == wanted
+        seen = seen and clean(seen, MOST_TEXT)
         return verdict(same or expected.role == "note")
-    seen = seen.astype(np.float64, copy=False)
+    is_complex = seen.dtype.kind == "c" and expected.role in ("equal", "premise")
+    if seen.dtype.kind == "c" and not is_complex:
+        seen = np.where(seen.imag == 0, seen.real, np.nan)
+    seen = seen.astype(np.complex128 if is_complex else np.float64, copy=False)
     if expected.role == "curve":
         seen = seen.ravel()[:500]
         return verdict(True)

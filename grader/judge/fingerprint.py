@@ -25,7 +25,7 @@ def _sketch(value: Comparison) -> Sketch:
     if work := value.work:
         return "too much" if work.passes and work.passes[0] >= work.limit else "not counted"
     if not isinstance(seen, np.ndarray):
-        return str(seen)
+        return str(seen)[:200]
     if not np.isfinite(seen).all():
         return "not finite"
     if expected.role == "within":
@@ -34,6 +34,8 @@ def _sketch(value: Comparison) -> Sketch:
         return "zeros"
     error = (seen - expected.value if value.aligned else seen).ravel()
     close = min(expected.tolerance * 5 * np.linalg.norm(seen), 0.02 * np.linalg.norm(error))
+    if error.dtype.kind == "c":
+        error = np.concatenate([error.real, error.imag])
     if error.size > 10_000:
         return "too large"
     return [float(f"{number:.6g}") for number in (close, *_directions(error.size) @ error)]

@@ -179,7 +179,7 @@ def _points_alike(value: Comparison) -> bool:
     if value.ok or not value.aligned:
         return value.ok
     seen, wanted = value.observed, value.expected.value
-    return bool(np.vdot(seen, wanted) > ALIKE * np.linalg.norm(seen) * np.linalg.norm(wanted))
+    return bool(np.vdot(seen, wanted).real > ALIKE * np.linalg.norm(seen) * np.linalg.norm(wanted))
 
 
 def _differs_by_chance(compared: Compared) -> bool:

@@ -13,6 +13,7 @@ from grader.assignment.mistakes import Mistake
 from grader.assignment.observe import Draws, Seen
 from grader.assignment.parts import Check, Part, blame
 from grader.assignment.public import FINGERPRINTS, KEY, Assignment
+from grader.assignment.values import Unmet, Unusable
 from grader.errors import GraderError
 from grader.judge.compare import ZERO, Expectation, compare
 from grader.judge.fingerprint import Fingerprint, fingerprint
@@ -21,7 +22,7 @@ from grader.model import wire
 from grader.model.outcome import Outcome
 from grader.model.trail import Landmarks
 from grader.sandbox.loader import Code, Loader, compiled
-from grader.sandbox.runner import Unusable, capturing, observe
+from grader.sandbox.runner import capturing, observe
 from grader.sandbox.trying import follow
 
 if TYPE_CHECKING:
@@ -158,13 +159,22 @@ class LiveKey(Key):
         nudged: dict[str, Seen] = {}
         for name, seen in values.items():
             if isinstance(seen.value, Unusable):
-                raise TypeError(f"it returns {seen.value}; give each array a name of its own")
+                raise TypeError(
+                    f"`{name}` is {seen.value}, which cannot be compared; "
+                    "return the numbers or texts in it that matter"
+                )
+            if isinstance(seen.value, Unmet):
+                raise ValueError(f"for `{name}`, the solution itself gives {seen.value}")
             if seen.role == "work":
                 rng = np.random.RandomState(_derive(self._seed, check.id, "replay"))
                 values[name] = fresh_problem(seen, rng)
+            elif seen.role == "note":  # never compared, and a time differs from build to build
+                values[name] = seen._replace(value=None)
             elif seen.role in ("equal", "premise") and isinstance(seen.value, np.ndarray):
                 absolute = check.absolute
-                if absolute is None and (abs(seen.value) < ZERO).any():
+                if absolute is None and seen.value.dtype.kind in "ib":
+                    absolute = ZERO if not seen.value.all() else 0
+                elif absolute is None and (abs(seen.value) < ZERO).any():
                     nudged = nudged or observe(check, self.solution, seed, False, _Nudged())
                     absolute = ZERO if _holds_true_zeros(seen.value, nudged.get(name)) else 0
                 values[name] = seen._replace(limits=(absolute or 0,))

@@ -9,7 +9,7 @@ import numpy as np
 
 MAX_MESSAGE = 4_000_000  # bytes
 MAX_ELEMENTS = 200_000  # in one array
-DTYPES = ("float64", "float32", "float16", "int64", "int32", "bool")
+DTYPES = ("float64", "float32", "float16", "int64", "int32", "bool", "complex128")
 _NAMES = {np.dtype(name): name for name in DTYPES}
 
 
@@ -18,13 +18,13 @@ class Malformed(Exception):
 
 
 def _write_array(value: Any) -> Any:
-    if not isinstance(value, np.ndarray) or value.dtype.kind not in "fiub":
+    if not isinstance(value, np.ndarray) or value.dtype.kind not in "fiubc":
         if isinstance(value, np.generic):
             return value.item()
         raise TypeError(f"a {type(value).__name__} is not plain data")
     if value.size > MAX_ELEMENTS:
         raise ValueError(f"an array of shape {value.shape} is far too large")
-    name = _NAMES.get(value.dtype, "float64")
+    name = _NAMES.get(value.dtype, "complex128" if value.dtype.kind == "c" else "float64")
     data = binascii.b2a_base64(np.asarray(value, name).tobytes(), newline=False)
     return {"__array__": [name, value.shape, data.decode()]}
 

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from grader.assignment import observe as helpers
-from grader.assignment.observe import Draws, Seen
+from grader.assignment.observe import Draws, InCase, Seen
 from grader.assignment.parts import CHECK_FILES, Check
-from grader.model.wire import MAX_ELEMENTS
+from grader.assignment.values import flatten
 from grader.sandbox.loader import Code
 
 MAX_PRINTED = 2000
@@ -23,10 +23,6 @@ _RNG = Draws(0)  # reseeding is ten times quicker than making one
 
 class Blocked(Exception):
     """The check needs a function that cannot be called."""
-
-
-class Unusable(str):
-    """Describes a value that is neither numbers nor text."""
 
 
 class Printed(io.TextIOBase):
@@ -52,30 +48,10 @@ def observe(
         returned = check.observe(code, rng)
     if not isinstance(returned, Mapping):
         raise TypeError("a check must return a dict of what it saw, such as {'loss': loss}")
-    seen = {}
+    seen: dict[str, Seen] = {}
     for name, value in returned.items():
-        if not isinstance(value, Seen):
-            seen[name] = Seen("equal", _plain(value))
-        else:
-            seen[name] = (
-                value if value.role == "work" else value._replace(value=_plain(value.value))
-            )
+        seen |= flatten(str(name), value)
     return seen
-
-
-def _plain(value: Any) -> Any:
-    """None, text or an array of float64."""
-    if value is None or isinstance(value, str):
-        return value
-    try:
-        array = np.asarray(value)
-    except ValueError:
-        return Unusable(f"a ragged {type(value).__name__}")
-    if array.size > MAX_ELEMENTS:
-        return Unusable(f"a huge array of shape {array.shape}")
-    if array.dtype.kind not in "fiub":
-        return Unusable(f"a {type(value).__name__} of {array.dtype.name} values")
-    return array.astype(np.float64, copy=False)
 
 
 @contextmanager
@@ -156,4 +132,7 @@ def _failure(error: BaseException, files: Collection[str]) -> dict[str, Any]:
         message = text
     elif not trace:
         message = f"The check could not call your code, or use what it returned ({message})."
+    notes = [note for note in getattr(error, "__notes__", ()) if isinstance(note, InCase)]
+    if notes and status == "crashed":
+        message += f" {notes[0]}"
     return {"failure": status, "message": message, "trace": trace[-8:], "error": kind}
