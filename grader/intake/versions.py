@@ -18,7 +18,7 @@ from grader.intake.placing import (
     root_of,
     text_of,
 )
-from grader.intake.progress import fills_in, left_out, same_text
+from grader.intake.progress import edits, fills_in, left_out, same_text
 from grader.intake.storage import MB, Unreadable
 from grader.model.submission import Source, Submission, Version
 
@@ -61,7 +61,8 @@ class Versions:
         return chosen
 
     def _best(self, options: list[Candidate], chosen: list[Candidate]) -> Candidate:
-        options = prefer(prefer(options, self._has_work), self._is_touched)
+        options = prefer(prefer(options, self._has_work), self._has_other_code)
+        options = prefer(options, self._is_touched)
         options = prefer(options, self._is_whole)
         if any(c.root in self.with_our_notebook for c in options):
             options = prefer(options, lambda c: c.root not in self.with_other_notebooks)
@@ -84,6 +85,10 @@ class Versions:
 
     def _has_work(self, candidate: Candidate) -> bool:
         return fills_in(text_of(candidate.file), self.assignment, candidate.path)
+
+    def _has_other_code(self, candidate: Candidate) -> bool:
+        """Than the starter. An earlier printing of it may differ in its comments."""
+        return edits(text_of(candidate.file), self.assignment, candidate.path)
 
     def _is_touched(self, candidate: Candidate) -> bool:
         starter = self.assignment.starter.get(candidate.path, "")
