@@ -31,7 +31,7 @@ STAFF_CHECK = '''
 @ln_forward.check(1)
 def one_example(code, rng):
     """It is right for one example."""
-    return {"out": output(code.layernorm_forward, batch(rng, 1, N=1), {})}
+    return {"out": output(code.layernorm_forward, batch(rng, 1, N=1, D=5), {})}
 '''
 
 
