@@ -11,7 +11,9 @@ def grade():
     """Grades files as `grader grade` does."""
     confinement = "landlock" if sys.platform == "linux" else "none"
     with Pipeline.for_grading(ASSIGNMENT, REFERENCE, 2027, confinement) as pipeline:
-        yield lambda files, folder=None: pipeline.grade(submission(files, folder=folder))
+        yield lambda files, folder=None, **options: pipeline.grade(
+            submission(files, folder=folder), **options
+        )
 
 
 @pytest.fixture(scope="session")

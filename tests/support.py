@@ -64,3 +64,12 @@ def lost(result):
 
 def named(result):
     return {mistake for part in result["parts"].values() for mistake in part["mistakes"]}
+
+
+def pointed_at(result, files):
+    """The text of the first line of each fault."""
+    return [
+        files[fault["file"]].split("\n")[fault["lines"][0] - 1].strip()
+        for fault in result["faults"]
+        if fault["lines"]
+    ]

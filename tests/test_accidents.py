@@ -2,10 +2,13 @@
 
 import sys
 import types
+from dataclasses import replace
+from functools import partial
 
 import pytest
-from support import ASSIGNMENT, LAYERS, NET, lost, solution, starting_with, submission
+from support import ASSIGNMENT, LAYERS, NET, REFERENCE, lost, solution, starting_with, submission
 
+from grader.errors import GraderError, SandboxError
 from grader.mend.key import RecordedKey
 from grader.pipeline import Pipeline
 from grader.sandbox.spawned import Spawner
@@ -41,6 +44,12 @@ def first_check(result, part="layernorm_backward"):
     return result["parts"][part]["checks"][0]
 
 
+@pytest.fixture
+def grade(grade):
+    """Most accidents here would be mended by taking their line out."""
+    return partial(grade, search=False)
+
+
 @linux
 @pytest.mark.parametrize("name", ACCIDENTS)
 def test_an_accident_costs_one_part(grade, name):
@@ -57,7 +66,7 @@ def test_an_accident_costs_one_part(grade, name):
 def test_the_path_for_macos_and_windows_survives_accidents(name):
     code, status, _, line = ACCIDENTS[name]
     with Pipeline(RecordedKey(ASSIGNMENT), Spawner(ASSIGNMENT)) as pipeline:
-        result = pipeline.grade(submission(starting_with("batchnorm_backward", code)))
+        result = pipeline.grade(submission(starting_with("batchnorm_backward", code)), search=False)
     assert result["parts"]["batchnorm_backward"]["status"] == status
     assert result["parts"]["layernorm_backward"]["score"] == 10
     if line:
@@ -174,3 +183,44 @@ def test_a_crash_inside_a_given_layer_points_at_the_students_own_lines(check):
     for failed in check(files)["parts"]["fc_plain"]["checks"][1:4]:
         lines = [place["text"] for place in failed["trace"]]
         assert "affine_forward(X" in lines[0] and all("@ w + b" in line for line in lines[1:])
+
+
+@linux
+@pytest.mark.parametrize("accident", ["os._exit(1)", "os.kill(os.getpid(), 9)", "time.sleep(99)"])
+def test_a_death_or_stall_that_does_not_repeat_costs_nothing(tmp_path, accident):
+    flag = tmp_path / "once"
+    once = f"import os, time\nif not os.path.exists({str(flag)!r}):\n"
+    once += f"    open({str(flag)!r}, 'w').close()\n    {accident}"
+    with Pipeline.for_checking(ASSIGNMENT) as pipeline:
+        result = pipeline.grade(submission(starting_with("layernorm_backward", once)))
+    assert flag.exists() and result["score"] == 100
+
+
+@linux
+def test_a_process_that_is_killed_again_and_again_gives_no_score():
+    killed = starting_with("layernorm_backward", "import os\nos.kill(os.getpid(), 9)")
+    with (
+        Pipeline.for_checking(ASSIGNMENT) as pipeline,
+        pytest.raises(SandboxError, match="SIGKILL"),
+    ):
+        pipeline.grade(submission(killed))
+
+
+@linux
+def test_slow_code_is_flagged_and_cannot_hold_a_worker(grade, monkeypatch):
+    monkeypatch.setattr("grader.sandbox.session.MOST_SECONDS", 1)
+    monkeypatch.setattr("grader.explain.assemble.SLOW_SECONDS", 0.5)
+    result = grade(starting_with("batchnorm_forward", "import time\ntime.sleep(0.2)"))
+    assert result["parts"]["fc_dropout"]["status"] == "timeout"
+    assert "ran or slept" in " ".join(result["attention"] + result["held"])
+
+
+@linux
+def test_nobody_is_graded_where_the_reference_fails_in_the_sandbox():
+    writes = starting_with(
+        "layernorm_forward",
+        "open('/dev/null', 'w').close(); import socket\nsocket.socket().close()",
+    )
+    reference = replace(REFERENCE, solution={file: writes[file] for file in REFERENCE.solution})
+    with pytest.raises(GraderError, match="the reference itself fails"):
+        Pipeline.for_grading(ASSIGNMENT, reference, 1)

@@ -5,6 +5,9 @@ import json
 import pytest
 from support import ASSIGNMENT, LAYERS, NET, REFERENCE, lost, solution, starting_with
 
+from grader.mend.key import RecordedKey
+from grader.sandbox.link import Link
+
 JUNK = """
 import numpy as np
 def batchnorm_forward(x, gamma, beta, param): return gamma * x + beta, (x, gamma)
@@ -122,3 +125,37 @@ def forged(*args):
 tracing._trace = forged
 """
     assert lost(grade(files)) == {"speedup": 5}
+
+
+@pytest.mark.parametrize(
+    "reports",
+    [
+        "[[99, 999, 0.0, request['checks']] for _ in request['tries']][:-1] + [[0, 0, 9, []]]",
+        "[[[99, 999, 0.0, request['checks']], [0, 0, 9, []]][not t] for t in request['tries']]",
+        "[{'mend': 'dx = 0', 'cost': 0}]",
+        "[[10**999, -1, float('nan'), 7]]",
+    ],
+    ids=range(4),
+)
+def test_forged_replies_from_the_search_gain_nothing(grade, reports):
+    files = solution(("layernorm_backward", "(dx_hat - via_mean - via_var) / std", "np.cos(dout)"))
+    honest = grade(files, search=False)["score"]
+    files[LAYERS] += f"""
+import sys
+trier = sys.modules["grader.sandbox.trying"].Trier
+trier.tries = lambda self, request: {{"reports": {reports}, "lines": -10**9}}
+"""
+    result = grade(files)
+    assert result["score"] == honest and not any(fault["proved"] for fault in result["faults"])
+
+
+def test_the_search_is_given_no_secret(grade, monkeypatch):
+    sent, send = [], Link.send
+    monkeypatch.setattr(Link, "send", lambda link, m: sent.append((link, m)) or send(link, m))
+    assert grade(solution(mistakes=["bwd-mean-path-sign"]))["faults"][0]["proved"]
+    searching = {link for link, message in sent if "search" in message}
+    public = RecordedKey(ASSIGNMENT).seeds
+    for message in (message for link, message in sent if link in searching):
+        assert "part" not in message
+        assert all(public[check] == told[0] for check, told in message.get("key", {}).items())
+    assert searching

@@ -73,7 +73,12 @@ def add_notes(result: Result, submission: Submission, history: History, key: Key
     for file, line, advice in list(history.removed)[:20]:
         if source := submission.sources.get(file):
             result["notes"].append(f"At {source.describe(line)}: {advice}. It costs no points.")
-    if history.seconds > SLOW_SECONDS:
+    if history.cut_short:  # on a slow machine it may be right, so a person decides
+        result["held"].append(
+            "Its code ran or slept for so long that some checks were not run. "
+            "Accept the grade, or override those parts."
+        )
+    elif history.seconds > SLOW_SECONDS:
         result["attention"].append(f"Its code ran or slept for over {SLOW_SECONDS} s in all.")
 
 

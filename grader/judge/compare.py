@@ -122,7 +122,7 @@ class Compared:
 
     @property
     def premise_holds(self) -> bool:
-        return all(value.ok for value in self.having("premise"))
+        return all(value.ok or value.observed is None for value in self.having("premise"))
 
 
 Observations = dict[Check, Compared]

@@ -13,11 +13,10 @@ Known = Callable[[Compared, int], Fingerprint]
 def name_one(checks: Sequence[Compared], forms: Mapping[int, str], known: Known) -> str | None:
     """The mistake that accounts for all that is wrong in a part's checks."""
     seen = fingerprint(checks)
-    names = {
-        forms[form]
-        for form, places in _fitting(checks, forms, known).items()
-        if _telling(seen) <= places
-    }
+    fitting = _fitting(checks, forms, known)
+    covering = [form for form, places in fitting.items() if _telling(seen) <= places]
+    exact = [form for form in covering if _whole(checks, form, known).keys() == seen.keys()]
+    names = {forms[form] for form in exact or covering}
     return names.pop() if len(names) == 1 else None
 
 
@@ -58,6 +57,10 @@ def _telling(found: Fingerprint) -> set[str]:
     return {place for place, sketch in found.items() if isinstance(sketch, list)} or set(found)
 
 
+def _whole(checks: Sequence[Compared], form: int, known: Known) -> Fingerprint:
+    return {at: sketch for compared in checks for at, sketch in known(compared, form).items()}
+
+
 def _fitting(
     checks: Sequence[Compared], forms: Mapping[int, str], known: Known
 ) -> dict[int, set[str]]:
@@ -73,7 +76,7 @@ def _fitting(
     for form in forms:
         # Each fingerprint costs a run, so the whole is taken only after a match.
         if any(matched(known(compared, form)) for compared in firsts):
-            whole = {place: sketch for c in checks for place, sketch in known(c, form).items()}
+            whole = _whole(checks, form, known)
             places = matched(whole)
             if _telling(whole) <= places and any(seen[place] != CRASHED for place in places):
                 fitting[form] = places

@@ -140,7 +140,11 @@ def _why_it_still_earns(compared: Compared, findings: Findings, lost: set[Check]
         return TRUE_GRADIENT
     if earlier := findings.repeats.get(check):
         return f"It goes wrong in the same way as `{earlier.id}`, and a fault is charged once."
-    if not compared.premise_holds and _right_where_its_premise_holds(compared, seen):
+    if (
+        findings.faults
+        and not compared.premise_holds
+        and _right_where_its_premise_holds(compared, seen)
+    ):
         return "It is off only where the stage before it is, and that is charged there."
     if (base := check.builds_on) and not seen[base].ok:
         first = check.part.checks[0]

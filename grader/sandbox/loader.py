@@ -4,7 +4,6 @@ import __future__
 
 import ast
 import builtins
-import dis
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import lru_cache
@@ -152,7 +151,7 @@ class Loader:
             return self._import_own(name, fromlist)
         except ImportError as error:
             # Code that guards its imports has a fallback; other code may never use the name.
-            if _inside_try(sys._getframe(1)) or "*" in (fromlist or ()):
+            if _inside_try(sys._getframe(1), self.sources) or "*" in (fromlist or ()):
                 raise
             return Unavailable(str(error))
 
@@ -176,9 +175,16 @@ class Loader:
         return module if fromlist or found != name else self._module(name.partition(".")[0])
 
 
-def _inside_try(frame: FrameType) -> bool:
-    handlers = dis.Bytecode(frame.f_code).exception_entries  # type: ignore[attr-defined]
-    return any(handler.start <= frame.f_lasti < handler.end for handler in handlers)
+def _inside_try(frame: FrameType, sources: Mapping[str, str]) -> bool:
+    """Whether the running line has an `except` around it. A `with` or a `finally` is no guard."""
+    file = frame.f_code.co_filename
+    source = compiled(sources[file], file)[1] if file in sources else ""
+    return "except" in source and any(
+        isinstance(node, ast.Try)
+        and node.handlers
+        and node.lineno <= frame.f_lineno <= (node.body[-1].end_lineno or 0)
+        for node in ast.walk(ast.parse(source))
+    )
 
 
 def _definitions(statements: list[ast.stmt]) -> list[ast.stmt]:

@@ -42,6 +42,7 @@ class History:
     passed_over: dict[Remark, None] = field(default_factory=dict)  # statements, with the reason
     removed: dict[Remark, None] = field(default_factory=dict)  # uses of what numpy has removed
     seconds: float = 0  # taken by the processes that have ended
+    cut_short: bool = False  # they took so long that some checks were not run
 
 
 class Session:
@@ -102,6 +103,7 @@ class Session:
                 if not outcome.outside:
                     tried_twice.add(check)
                 break
+        self.history.cut_short |= len(outcomes) < len(checks)
         return outcomes + [_OUT_OF_TIME] * (len(checks) - len(outcomes))
 
     def ask(self, request: dict[str, Any], stand_ins: StandIns) -> Outcome:
