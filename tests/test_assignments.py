@@ -38,7 +38,7 @@ def grade(request):
         request.addfinalizer(made.close)
         return made
 
-    return lambda name, files: pipeline(name).grade(submission(files))
+    return lambda name, files, **options: pipeline(name).grade(submission(files), **options)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -52,7 +52,8 @@ def test_it_verifies(name):
 def test_a_mistake_costs_in_its_own_part_alone(name, grade):
     needed = {need.name for part in ASSIGNMENTS[name].parts.values() for need in part.needs}
     for form in (form for form in REFERENCES[name].forms if form.part in needed):
-        assert list(lost(grade(name, solved(name, forms=[form])))) == [form.part], form
+        result = grade(name, solved(name, forms=[form]), search=False)  # even with no mend
+        assert list(lost(result)) == [form.part], form
 
 
 @pytest.mark.parametrize("name", NAMES)

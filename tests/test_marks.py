@@ -37,7 +37,7 @@ def test_a_mistake_costs_once_even_with_no_mend(grade, mistake, cost):
         ("bn-test-minus-beta", "bn-test-eps-outside-sqrt"),
         ("bn-unbiased-variance", "bn-eps-outside-sqrt"),
         ("bn-no-affine", "bn-running-stats-not-stored"),
-        ("fc-reg-factor", "fc-reg-skips-last"),
+        ("bn-momentum-swapped", "bn-test-minus-beta"),
         ("fc-init-uniform", "fc-relu-on-scores"),
     ],
     ids="+".join,

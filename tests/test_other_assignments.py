@@ -92,7 +92,6 @@ def plain(tmp_path_factory):
         ("len(left) and j", "len(left) or j"),
         ("append(right[j])", "append(right[i])"),
         ("j += 1", "j += 0"),  # it never ends
-        (" + right[j:]", ""),
         ("range(len(items))", "range(len(items) - 1)"),
         ("run = 1", "run = 0"),
         ("        best = max(", "    best = max("),

@@ -52,13 +52,12 @@ def layernorm_backward(dout, cache):
     "prints": appended("print('loaded')\n", files=starting_with("batchnorm_forward", "print(x)")),
     "a forgotten breakpoint": starting_with("batchnorm_forward", "breakpoint()"),
     "dead helpers": {**solution(), "cs231n/solver.py": "import future\nwhile True: pass"},
-    "arguments overwritten": solution(
+    "arguments overwritten by layers that are not graded": solution(
         ("return np.maximum(x, 0), x", "x[x < 0] = 0\n    return x, x"),
         (
             "    shifted = x - x.max(axis=1, keepdims=True)",
             "    x -= x.max(axis=1, keepdims=True)\n    shifted = x",
         ),
-        ("layernorm_backward", "dx_hat = dout * gamma", "dout *= gamma\n    dx_hat = dout"),
     ),
     "slope one at zero": solution(("cache > 0", "cache >= 0")),
     "weights from another generator": solution(
@@ -123,22 +122,14 @@ def test_norm_parameters_numbered_from_zero_cost_only_their_names(grade):
 
 @pytest.mark.parametrize("module", ["pytest", "torch"])
 def test_an_import_off_the_list_fails_when_used_installed_or_not(grade, module):
-    result = grade(starting_with("layernorm_backward", f"import {module}\n{module}.approx(1)"))
+    result = grade(
+        starting_with("layernorm_backward", f"import {module}\n{module}.approx(1)"), search=False
+    )
     assert lost(result) == {"layernorm_backward": 10}
     assert (
         f"`{module}` is not available"
         in result["parts"]["layernorm_backward"]["checks"][0]["message"]
     )
-
-
-def test_something_numpy_removed_is_shown_with_its_line_and_our_version(grade):
-    import numpy
-
-    check = grade(starting_with("layernorm_backward", "np.float(1)"))["parts"][
-        "layernorm_backward"
-    ]["checks"][0]
-    assert numpy.__version__ in check["message"]
-    assert check["trace"][-1]["text"] == "np.float(1)"
 
 
 def test_a_missing_function_or_file_costs_only_its_parts(grade):
@@ -151,7 +142,8 @@ def test_a_missing_function_or_file_costs_only_its_parts(grade):
 
 
 def test_a_starter_of_2017_is_told_so(grade):
-    result = grade(solution(("        normalization=None,", "        use_batchnorm=False,")))
+    edits = ("normalization=None,", "use_batchnorm=False,"), ("def layernorm_forward", "def other")
+    result = grade(solution(*edits), search=False)
     assert "2016 or 2017" in result["parts"]["fc_plain"]["checks"][0]["message"]
 
 

@@ -75,7 +75,8 @@ def test_a_setting_that_is_fixed_fails(grade, old, new, part):
         (
             (
                 "dims = [input_dim, *hidden_dims, num_classes]",
-                "dims = hidden_dims + [num_classes]; dims.insert(0, input_dim); hidden_dims.reverse()",
+                "hidden_dims.insert(0, input_dim); dims = [*hidden_dims, num_classes]; "
+                "hidden_dims = hidden_dims[1:]",
             ),
             0.5,
         ),

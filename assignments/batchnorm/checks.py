@@ -40,7 +40,7 @@ def sizes(rng, form="tall"):
     return {"tall": (large, small), "wide": (small, large), "square": (small + 1,) * 2}[form]
 
 
-def batch(rng, axis, N, D):
+def batch(rng, axis=0, N=8, D=5):
     """Inputs that are far from standardised along `axis`, with gamma and beta far from 1 and 0."""
     each = (1, D) if axis == 0 else (N, 1)
     x = rng.randn(N, D) * rng.uniform(1, 2.5, each) + signed(rng, 3, 6, each)

@@ -175,10 +175,10 @@ def gn_output(code, rng, G=2, N=4, **gn_param):
     return with_either_gamma(code, observe, images(rng, N))
 
 
-def add_size_checks(part, observe, base):
+def add_size_checks(part, observe, base, forward_one_group=None):
     """The sizes that a reshape or a squeeze is most likely to get wrong."""
 
-    @part.check(2, base.kind, builds_on=base)
+    @part.check(2, base.kind, builds_on=forward_one_group or base)
     def one_group(code, rng):
         """It is right when G is 1.
 
@@ -210,6 +210,8 @@ def add_size_checks(part, observe, base):
         """
         return observe(code, rng, G=3, N=1)
 
+    return one_group
+
 
 @gn_forward.check(14)
 def values(code, rng):
@@ -226,7 +228,7 @@ def large_eps(code, rng):
     return gn_output(code, rng, eps=LARGE_EPS)
 
 
-add_size_checks(gn_forward, gn_output, values)
+one_group = add_size_checks(gn_forward, gn_output, values)
 
 gn_backward = new_part("spatial_groupnorm_backward", "Group norm, backward", [gn_forward])
 
@@ -247,4 +249,4 @@ def gn_dx(code, rng, **sizes):
     return gn_gradients(code, rng, ["x"], **sizes)
 
 
-add_size_checks(gn_backward, gn_dx, add_backward_checks(gn_backward, gn_gradients))
+add_size_checks(gn_backward, gn_dx, add_backward_checks(gn_backward, gn_gradients), one_group)

@@ -2,7 +2,7 @@
 
 from grader.assignment.parts import Check, Part
 from grader.judge.findings import Findings
-from grader.judge.pricing import Ruling
+from grader.judge.pricing import Ruling, fits_a_right_forward
 from grader.model.result import Status
 
 _WORST_FIRST: tuple[Status, ...] = ("timeout", "crashed", "failed")
@@ -18,7 +18,7 @@ def check_status(check: Check, findings: Findings, ruling: Ruling) -> tuple[Stat
         return "blocked", f"It counts once `{check.after.id}` passes."
     if compared.ok:
         return ("blocked", ruling.reason) if ruling.reason and not ruling.score else ("passed", "")
-    if ruling.reason and ruling.score and not findings.faults:
+    if fits_a_right_forward(check, seen):
         return "passed", ruling.reason
     if not outcome.failure:
         return "failed", ""

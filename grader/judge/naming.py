@@ -24,18 +24,20 @@ def name_each(
     checks: Sequence[Compared], forms: Mapping[int, str], known: Known
 ) -> dict[str, set[Check]]:
     """The mistakes that each account for some checks wholly, with those checks."""
-    failing = [compared.check for compared in checks if not compared.ok]
-    if name := name_one(checks, forms, known):
-        return {name: set(failing)}
-    seen = fingerprint(checks)
-    candidates: dict[frozenset[Check], set[str]] = {}
+    wrong = {compared.check: fingerprint([compared]) for compared in checks if not compared.ok}
+    rivals: dict[frozenset[Check], dict[int, bool]] = {}  # with whether each fits in its words too
     for form, places in _fitting(checks, forms, known).items():
-        touched = {check for check in failing if check.name in map(check_of, places)}
-        whole = all(p in places for p in seen if check_of(p) in {c.name for c in touched})
+        whole = _whole(checks, form, known)
+        group = frozenset(check for check in wrong if check.name in map(check_of, whole))
+        seen = {at: sketch for check in group for at, sketch in wrong[check].items()}
         # A special case says nothing while the plain case is wrong for another reason.
-        founded = all(c.builds_on in touched or c.builds_on not in failing for c in touched)
-        if whole and founded:
-            candidates.setdefault(frozenset(touched), set()).add(forms[form])
+        founded = all(check.builds_on in group or check.builds_on not in wrong for check in group)
+        if founded and _telling(seen) <= places:
+            rivals.setdefault(group, {})[form] = whole.keys() == seen.keys()
+    candidates = {
+        group: {forms[form] for form in exact if exact[form] or not any(exact.values())}
+        for group, exact in rivals.items()
+    }
     named: dict[str, set[Check]] = {}
     taken: set[Check] = set()
     for group in sorted(candidates, key=len, reverse=True):

@@ -115,7 +115,7 @@ def _mark(
             reasons[check] = f"It counts once `{after.id}` passes."
         elif not seen[check].ok:
             reason = _why_it_still_earns(seen[check], findings, lost) if by_slips else ""
-            if reason or (_is_true_gradient(seen[check]) and not findings.faults):
+            if reason or fits_a_right_forward(check, seen):
                 reasons[check] = reason or TRUE_GRADIENT
             else:
                 lost.add(check)
@@ -166,6 +166,12 @@ def _right_where_its_premise_holds(compared: Compared, seen: Observations) -> bo
     decided = [other for other in others if other.having("premise") and other.premise_holds]
     shown_right = {value.name for other in decided for value in other.values}
     return all(other.ok for other in decided) and {v.name for v in compared.wrong} <= shown_right
+
+
+def fits_a_right_forward(check: Check, seen: Observations) -> bool:
+    """The forward pass is not the solution's, yet passes all its checks: it draws at random."""
+    needed = [seen[other] for part in check.part.needs for other in part.checks]
+    return bool(needed) and all(other.ok for other in needed) and _is_true_gradient(seen[check])
 
 
 def _is_true_gradient(compared: Compared) -> bool:

@@ -226,7 +226,7 @@ def _unmended(part: Part, findings: Findings, key: Key) -> Iterator[Fault]:
         failing = [check for check in failing if check not in checks]
     for group in _groups(failing, seen, key):
         mistake = _by_sign([seen[check] for check in group], findings.text, key)
-        yield Fault(part, frozenset(group), mistake)
+        yield Fault(part, frozenset(group), None if unsound else mistake)
 
 
 def _groups(failing: Sequence[Check], seen: Observations, key: Key) -> list[list[Check]]:

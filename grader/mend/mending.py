@@ -78,9 +78,15 @@ class _Mending:
             probe = self._hardest_of_the_first(probes)
             if not self._mend_check(probe):
                 hopeless += [probe, probes[0]]
-        # Edits that put little right, beside much that stays wrong, may be mere accidents.
+        # Edits that put little right, of much that fails alike, may be mere accidents.
         put_right = [c for c, now in self.now.seen.items() if now.ok and not before.seen[c].ok]
-        if 2 * self._worth(put_right) < self._worth(self.now.failing(part)):
+        left = self.now.failing(part)
+        related = any(
+            fail_alike(before.seen[check], before.seen[other], self.key)
+            for check in put_right
+            for other in left
+        )
+        if related and 2 * self._worth(put_right) < self._worth(left):
             self.now = before
 
         for check in self.now.failing(part):

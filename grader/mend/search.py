@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from grader.assignment.parts import Check
 from grader.mend.bench import Bench, Report
 from grader.mend.candidates import Candidates
+from grader.mend.edits import difference
 from grader.mend.functions import Program
 from grader.mend.key import Key
 from grader.mend.suspects import Suspects
@@ -19,7 +21,7 @@ EFFORT_A_TRY, EFFORT_AN_EDIT, EFFORT_A_SERVED_CALL, ELEMENTS_A_LINE = 22, 1.2, 4
 BATCH_EFFORT = 2000
 MOST_EDITS = 3  # to make one check pass
 # Once an edit works, others are still tried: this much more surprising, and for this much effort.
-FOR_RIVALS, FOR_RIVALS_IF_PARTIAL = (2, 30_000), (3.2, 90_000)
+FOR_RIVALS, FOR_RIVALS_IF_PARTIAL = (2, 30_000), (3.2, 60_000)
 # How much less surprising an edit counts as for each thing that it puts right.
 A_CHECK, A_VALUE, A_LANDMARK = 3, 2, 1.2
 A_REPEAT = 1  # and how much more, if one slip would have to be made at several places
@@ -57,6 +59,7 @@ class Search:
             if found := self.proposals(changed, effort * 0.12, depth + 1):
                 return [Proposal((lead, *other.edits), other.rank) for other in found]
         tries.run_until(stop)
+        tries.try_elsewhere()
         return sorted(tries.hits, key=lambda proposal: proposal.rank)
 
 
@@ -67,6 +70,7 @@ class _Tries:
         self.search, self.program, self.trail = search, program, trail
         self.most_lines = 2000 + 10 * min(trail.steps, 3000)
         self.hits: list[Proposal] = []
+        self.complete = False  # one of them leaves no related check failing
         self.helpful: list[tuple[float, Edit]] = []
         self.give_up_above = self.give_up_at = float("inf")
         self.before = next(iter(self._try([None])), None)
@@ -141,9 +145,24 @@ class _Tries:
         related = {
             c.id for c in search.witnesses if part in (c.part, *c.part.needs, *c.part.follows)
         }
-        margin, effort = FOR_RIVALS if related <= after.passed else FOR_RIVALS_IF_PARTIAL
+        self.complete |= related <= after.passed
+        margin, effort = FOR_RIVALS if self.complete else FOR_RIVALS_IF_PARTIAL
         self.give_up_above = min(self.give_up_above, edit.surprise + margin)
         self.give_up_at = min(self.give_up_at, search.spent + effort)
+
+    def try_elsewhere(self) -> None:
+        """A change that puts one result right may belong further up, where it puts all right."""
+        if not self.hits or self.complete:
+            return
+        sources, made = self.program.sources, self.candidates.made
+        changes = {difference(hit.edits[0], sources)[1:] for hit in self.hits}
+        words = {word for _, put in changes for word in put.split()[-1:]}
+        rest = takewhile(lambda edit: edit.surprise < self.give_up_above + 3, self.edits)
+        alike = (edit for edit in rest if any(word in edit.splices[0].text for word in words))
+        batch = list(islice((e for e in alike if difference(e, sources)[1:] in changes), 40))
+        self.search.spent += EFFORT_AN_EDIT * (self.candidates.made - made)
+        for edit, report in zip(batch, self._try(batch) if batch else (), strict=False):
+            self._weigh(edit, report)
 
     def leads(self) -> Iterator[Edit]:
         """The edits that help most without being enough."""

@@ -121,6 +121,8 @@ class Suspects:
         doubts = [place for place, doubt in self.doubtful.items() if doubt]
         doubts = [place for place in doubts if self.program.is_written(place)]
         found = dict.fromkeys(doubts[:1] if self.landmarks.digests else [], FIRST_DOUBT)
+        for place in list(found):  # a value may be right for something else, and wrong here
+            found |= dict.fromkeys(self.makers(place)[:2], FIRST_DOUBT / 2)
         for place in self.crash or self.departing_lines:
             found |= dict.fromkeys(self.makers(place), FEEDS_CRASH if self.crash else FIRST_DOUBT)
         if self.departure and self.departure.call and self.departure.previous:

@@ -97,13 +97,7 @@ class Child:
         return loader
 
     def _reply(self, action: Callable[[], dict[str, Any]]) -> None:
-        if self.job["watchdog"]:
-            faulthandler.dump_traceback_later(
-                self.job["watchdog"], file=self.channel.replies, exit=True
-            )
         reply = attempt(action, self.loader.sources)
-        if self.job["watchdog"]:
-            faulthandler.cancel_dump_traceback_later()
         if self.removed:
             reply["removed"] = list(self.removed.values())[:20]
         try:

@@ -30,8 +30,6 @@ def _ask(control: socket.socket, request: bytes, *descriptors: int) -> int:
 
 
 class Forked:
-    watched = True
-
     def __init__(self, control: socket.socket) -> None:
         self._control, self._unsent = control, b""
         with contextlib.ExitStack() as opened:

@@ -25,8 +25,6 @@ class Usage(NamedTuple):
 
 
 class Process(Protocol):
-    watched: bool  # whether `usage` works; if not, the process times itself by the clock
-
     def send(self, data: bytes) -> None:
         """Never waits for the process to read."""
 

@@ -152,7 +152,6 @@ class Session:
                 "load": files,
                 "folder": self._folder,
                 "definitions_only": self.history.definitions_only,
-                "watchdog": 0 if process.watched else limits.cpu_seconds + limits.sleep_seconds,
             }
         )
         try:

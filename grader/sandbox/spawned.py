@@ -25,8 +25,6 @@ _IDLE_SECONDS = 0.1
 
 
 class Spawned:
-    watched = True
-
     def __init__(self, setup: bytes, inherited: Iterable[str]) -> None:
         self._popen = start_server(inherited, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
         self.pid = self._popen.pid

@@ -101,12 +101,11 @@ def batchnorm_backward_alt(dout, cache):
 
     Once it is right, the speedup part counts its work: how many passes numpy makes over an
     (N, D) array. One elementwise operation or one sum is one pass, a matrix product counts
-    by its multiplications, and work on (D,) vectors is nearly free. The clock decides
-    nothing. It earns the points with fewer than 16 passes, once the constant factors that
-    cancel on paper are gone; or with fewer than 19, if that is 1.2 times fewer than your
-    batchnorm_backward. Calling or copying a node-by-node backward earns none. Use
-    whole-array numpy arithmetic here and in the forward pass: Python loops, and values
-    taken out of numpy, cannot be counted.
+    by its multiplications, and work on (D,) vectors is nearly free. Prints and asserts are
+    free, and the clock decides nothing. It earns the points with fewer than 16 passes (at
+    most 10 if it still multiplies by the 0.5 and 2 that cancel on paper); or with fewer
+    than 19, if that is 1.2 times fewer than your batchnorm_backward. Calling or copying a
+    node-by-node backward earns none, nor does a Python loop over rows or elements.
     """
     dx, dgamma, dbeta = None, None, None
     # *****START OF YOUR CODE (DO NOT DELETE/MODIFY THIS LINE)*****
