@@ -1,5 +1,8 @@
 """The errors that reach users as a message."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class GraderError(Exception):
     """Something the user can put right. The message names the cause and the way out."""
@@ -11,3 +14,18 @@ class SandboxUnavailable(GraderError):
 
 class SandboxError(GraderError):
     """A child failed before any of the submission ran: our fault, never the student's."""
+
+
+class Problems(list[str]):
+    """Gathers errors, so that one run can tell them all."""
+
+    @contextmanager
+    def noting(self) -> Iterator[None]:
+        try:
+            yield
+        except GraderError as error:
+            self.append(str(error))
+
+    def raise_any(self) -> None:
+        if self:
+            raise GraderError("\n".join(dict.fromkeys(self)))

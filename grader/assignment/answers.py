@@ -1,5 +1,6 @@
 """Reads answers.toml: each question's model answer, and any rubric items to start from."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +12,10 @@ def parse_answers(
     text: str, file: str, questions: Sequence[Question]
 ) -> tuple[dict[str, str], dict[str, dict[str, Any]]]:
     """A question is either its answer, or a table of `answer` and `rubric`."""
-    top = Table.parse(text, file, [question.id for question in questions])
+    top = Table.parse(text, file, None)
+    for key in top.values:  # one that the manifest lacks is that of a dropped question
+        if not re.fullmatch(r"q\d+", key):
+            raise top.error(key, "must be q and a question's number, such as q1")
     answers, rubrics = {}, {}
     for question in questions:
         if isinstance(top.values.get(question.id), dict):

@@ -3,15 +3,17 @@
 import math
 import re
 import tomllib
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Callable, Collection
+from typing import Any, TypeVar, cast
 
-from grader.errors import GraderError
+from grader.errors import GraderError, Problems
 from grader.model.manifest import Faults, Limits, Manifest, Question
 
 MANIFEST = "assignment.toml"
 NAME_PATTERN = r"[A-Za-z][\w-]*"
 _MODULE_PATH = r"([A-Za-z_]\w*/)*[A-Za-z_]\w*\.py"
+_NOTEBOOK = r"[^/\\]+\.ipynb"
+T = TypeVar("T")
 
 
 class Table:
@@ -63,6 +65,12 @@ class Table:
             raise self.error(key, f"must be a number above zero, not {value!r}")
         return value
 
+    def points(self, key: str) -> float:
+        value: float = self.get(key)
+        if type(value) not in (int, float) or not 0 <= value < math.inf:
+            raise self.error(key, f"must be a number, 0 or more, not {value!r}")
+        return value
+
     def share(self, key: str) -> float:
         if (value := self.number(key)) > 1:
             raise self.error(key, "must be at most 1")
@@ -70,31 +78,47 @@ class Table:
 
 
 def parse_manifest(text: str, file: str = MANIFEST) -> Manifest:
-    top = Table.parse(text, file, list(Manifest.__annotations__))
+    """Parts and questions with 0 points are left out. Every bad key is told at once."""
+    top = Table.parse(text, file, [k for k in Manifest.__annotations__ if k != "dropped_questions"])
+    problems = Problems()
+
+    def read(reader: Callable[..., T], *args: Any) -> T:
+        with problems.noting():
+            return reader(*args)
+        return cast(T, None)  # never used: the problem is raised first
+
     parts, limits = top.table("parts", None), top.table("limits", Limits._fields, {})
     questions = top.table("questions", None, {})
-    for name in parts.values:
-        if not re.fullmatch(NAME_PATTERN, name):
-            raise parts.error(name, "must be named with letters, digits, _ and -")
+    points = {name: read(_points, parts, name) for name in parts.values}
+    asked = [read(_question, questions, number) for number in questions.values]
     manifest = Manifest(
-        name=top.text("name", NAME_PATTERN, "a name of letters, digits, _ and -"),
-        title=top.text("title"),
-        files=top.texts("files", _MODULE_PATH, 'importable paths such as "lab/layers.py"'),
-        parts={name: parts.number(name) for name in parts.values},
-        notebook=top.text("notebook", r"[^/\\]+\.ipynb", "a file name ending in .ipynb")
+        name=read(top.text, "name", NAME_PATTERN, "a name of letters, digits, _ and -"),
+        title=read(top.text, "title"),
+        files=read(top.texts, "files", _MODULE_PATH, 'importable paths such as "lab/layers.py"'),
+        parts={name: worth for name, worth in points.items() if worth},
+        notebook=read(top.text, "notebook", _NOTEBOOK, "a file name ending in .ipynb")
         if "notebook" in top.values
         else None,
-        imports=top.texts("imports", r"\w+", "package names", ["numpy"]),
-        limits=Limits(**{key: limits.number(key) for key in limits.values}),
-        questions=tuple(_question(questions, number) for number in questions.values),
-        faults=_faults(top.table("faults", Faults._fields, {})),
+        imports=read(top.texts, "imports", r"\w+", "package names", ["numpy"]),
+        limits=Limits(**{key: read(limits.number, key) for key in limits.values}),
+        questions=tuple(question for question in asked if question and question.points),
+        faults=read(_faults, top.table("faults", Faults._fields, {})),
+        dropped_questions=tuple(q.number for q in asked if q and not q.points),
     )
-    for key in ("files", "parts"):
-        if not getattr(manifest, key):
-            raise top.error(key, "is empty")
+    problems.raise_any()
+    if not manifest.files:
+        raise top.error("files", "is empty")
+    if not manifest.parts:
+        raise top.error("parts", "is empty, or has no points")
     if manifest.questions and not manifest.notebook:
         raise top.error("notebook", "is missing, and the questions are answered in it")
     return manifest
+
+
+def _points(parts: Table, name: str) -> float:
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise parts.error(name, "must be named with letters, digits, _ and -")
+    return parts.points(name)
 
 
 def _faults(table: Table) -> Faults:
@@ -111,5 +135,7 @@ def _faults(table: Table) -> Faults:
 def _question(questions: Table, number: str) -> Question:
     if not number.isdecimal():
         raise questions.error(number, "must be the question's number")
+    if questions.values[number] == 0:
+        return Question(int(number), "", 0)
     table = questions.table(number, ("title", "points"))
-    return Question(int(number), table.text("title"), table.number("points"))
+    return Question(int(number), table.text("title"), table.points("points"))

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from grader.assignment.manifest import Table
+from grader.errors import Problems
 from grader.model.result import Diagnosis
 
 SIGNS = ("crash", "unpacked-out-of-order", "extra-axis", "other-dtype", "changed-argument")
@@ -41,33 +42,36 @@ def parse_mistakes(
 ) -> tuple[dict[str, Mistake], list[Form]]:
     top = Table.parse(text, file, None)
     mistakes, forms = {}, []
+    problems = Problems()
     for name in top.values:
-        table = top.table(name, _KEYS)
-        edits = table.table("edits", None)
-        homes = dict.fromkeys(part for key in edits.values for part in key.split())
-        for part in homes.keys() - set(parts):
-            raise edits.error(part, f"is not a part; use {', '.join(parts)}")
-        has_sign = "sign" in table.values
-        mistakes[name] = Mistake(
-            name,
-            Diagnosis(
-                title=table.text("title"),
-                saw=table.text("saw"),
-                why=table.text("why"),
-                look=table.text("look"),
-            ),
-            list(homes),
-            table.share("share") if "share" in table.values else None,
-            table.get("unwritten", False) is True,
-            table.text("sign", "|".join(SIGNS), " or ".join(SIGNS)) if has_sign else "",
-        )
-        for key, written in edits.values.items():
-            if not isinstance(written, list) or not written:
-                raise edits.error(key, 'must be a list of forms, such as ["old => new"]')
-            for form in written:
-                lines = form if isinstance(form, list) else [form]
-                made = tuple(_edit(line, edits, key) for line in lines)
-                forms += [Form(name, part, made, tuple(key.split())) for part in key.split()]
+        with problems.noting():
+            table = top.table(name, _KEYS)
+            edits = table.table("edits", None)
+            homes = dict.fromkeys(part for key in edits.values for part in key.split())
+            for part in homes.keys() - set(parts):
+                raise edits.error(part, f"is not a part; use {', '.join(parts)}")
+            has_sign = "sign" in table.values
+            mistakes[name] = Mistake(
+                name,
+                Diagnosis(
+                    title=table.text("title"),
+                    saw=table.text("saw"),
+                    why=table.text("why"),
+                    look=table.text("look"),
+                ),
+                list(homes),
+                table.share("share") if "share" in table.values else None,
+                table.get("unwritten", False) is True,
+                table.text("sign", "|".join(SIGNS), " or ".join(SIGNS)) if has_sign else "",
+            )
+            for key, written in edits.values.items():
+                if not isinstance(written, list) or not written:
+                    raise edits.error(key, 'must be a list of forms, such as ["old => new"]')
+                for form in written:
+                    lines = form if isinstance(form, list) else [form]
+                    made = tuple(_edit(line, edits, key) for line in lines)
+                    forms += [Form(name, part, made, tuple(key.split())) for part in key.split()]
+    problems.raise_any()
     return mistakes, forms
 
 

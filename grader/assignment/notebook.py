@@ -1,6 +1,7 @@
 """Turns notebook.md, which diffs well, into the notebook that students open."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
 from itertools import takewhile
 from typing import Any
 
@@ -12,13 +13,16 @@ _METADATA = {
 }
 
 
-def build_notebook(source: str) -> str:
+def build_notebook(source: str, dropped_questions: Collection[int] = ()) -> str:
     """A ```python fence is a code cell, the rest is markdown, and a line of --- ends a cell."""
     import nbformat
 
     v4: Any = nbformat.v4
     new_cell = {"code": v4.new_code_cell, "markdown": v4.new_markdown_cell}
     texts = [(kind, text) for kind, lines in _cells(source) if (text := "\n".join(lines).strip())]
+    for number in dropped_questions:  # from its heading to the end of its cell
+        question = re.compile(rf"^#+ *Inline Question {number}\b.*", re.M | re.S | re.I)
+        texts = [(kind, rest) for kind, text in texts if (rest := question.sub("", text).strip())]
     cells = [new_cell[kind](text, id=f"cell-{n}") for n, (kind, text) in enumerate(texts, 1)]
     return f"{v4.writes(v4.new_notebook(cells=cells, metadata=_METADATA))}\n"
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from grader.errors import GraderError
+from grader.errors import GraderError, Problems
 from grader.model.result import KIND_WORDS, Kind
 
 CHECK_FILES = ("checks.py", "the staff's checks.py")
@@ -62,6 +62,9 @@ class Part:
     follows: Sequence["Part"] = ()
     over: Sequence["Part | str"] = ()
     checks: list[Check] = field(default_factory=list, init=False)
+    # What `needs` and `over` lost to parts that have no points.
+    dropped_needs: list["Part"] = field(default_factory=list, init=False)
+    dropped_beneath: list[str] = field(default_factory=list, init=False)
 
     def check(
         self,
@@ -121,7 +124,7 @@ class Part:
     @property
     def layers(self) -> list[str]:
         """All that it only calls."""
-        return self.graded_beneath + self.named_beneath
+        return self.graded_beneath + self.named_beneath + self.dropped_beneath
 
     @property
     def prerequisites(self) -> list["Part"]:
@@ -143,7 +146,7 @@ def blame(error: Exception) -> str:
 
 
 def load_parts(public: str, staff_only: str, names: list[str]) -> dict[str, Part]:
-    """Run checks.py and return its parts, which must be the manifest's, in that order."""
+    """Run checks.py and return its parts: the named ones in that order, then the dropped ones."""
     namespace: dict[str, Any] = {"__name__": "checks"}
     try:
         for source, file in zip((public, staff_only), CHECK_FILES, strict=True):
@@ -153,13 +156,40 @@ def load_parts(public: str, staff_only: str, names: list[str]) -> dict[str, Part
     except Exception as error:
         raise GraderError(blame(error)) from None
     declared = {part.name: part for part in namespace.values() if isinstance(part, Part)}
-    for name in sorted(declared.keys() ^ set(names)):
-        has, lacks = ("checks.py", "`parts` in the manifest")[:: 1 if name in declared else -1]
-        raise GraderError(f"the part {name} is in {has} but not in {lacks}")
+    problems = Problems()
+    for name in sorted(set(names) - declared.keys()):
+        problems.append(f"the part {name} is in `parts` in the manifest but not in checks.py")
+    problems.raise_any()
     for position, name in enumerate(names):
-        if not any(check.points for check in declared[name].checks):
-            raise GraderError(f"the part {name} has no checks with points")
-        for earlier in declared[name].prerequisites:
+        part = declared[name]
+        _unlink_dropped(part, names)
+        part.checks.sort(key=lambda check: check.is_rule)
+        if not any(check.points for check in part.checks):
+            problems.append(f"the part {name} has no checks with points")
+        for earlier in part.prerequisites:
             if earlier.name not in names[:position]:
-                raise GraderError(f"`parts` in the manifest must list {earlier.name} before {name}")
-    return {name: declared[name] for name in names}
+                problems.append(f"`parts` in the manifest must list {earlier.name} before {name}")
+    problems.raise_any()
+    return {name: declared[name] for name in names} | declared
+
+
+def _unlink_dropped(part: Part, kept: Sequence[str]) -> None:
+    """Let a part stand without those that have no points."""
+    part.dropped_needs = [other for other in part.needs if other.name not in kept]
+    dropped = [other for other in part.beneath if other.name not in kept]
+    part.dropped_beneath = [name for other in dropped for name in other.functions]
+    part.needs = [other for other in part.needs if other.name in kept]
+    part.follows = [other for other in part.follows if other.name in kept]
+    part.over = [item for item in part.over if item not in dropped]
+    for check in list(part.checks):
+        base, after = check.builds_on, check.after
+        if base and (base.part.name not in kept or base not in base.part.checks):
+            if set(base.part.functions) <= set(part.functions):
+                part.checks.remove(check)  # a special case of what is no longer asked for
+                continue
+            check.builds_on = None
+        if after and after.part.name not in kept and after.is_rule:
+            after.part = part
+            part.checks.append(after)
+        elif after and (after.part.name not in kept or after not in after.part.checks):
+            check.after = None

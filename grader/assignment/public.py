@@ -31,10 +31,19 @@ class Assignment:
     staff_checks: str = ""  # goes on from `checks`; set only for grading
 
     @cached_property
-    def parts(self) -> dict[str, "Part"]:
+    def declared_parts(self) -> dict[str, "Part"]:
         from grader.assignment.parts import load_parts
 
         return load_parts(self.checks, self.staff_checks, list(self.manifest.parts))
+
+    @cached_property
+    def parts(self) -> dict[str, "Part"]:
+        return {name: self.declared_parts[name] for name in self.manifest.parts}
+
+    @property
+    def dropped_parts(self) -> list["Part"]:
+        """Those in checks.py to which the manifest gives no points."""
+        return [part for name, part in self.declared_parts.items() if name not in self.parts]
 
     @cached_property
     def homes(self) -> dict[str, str]:

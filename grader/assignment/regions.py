@@ -4,10 +4,19 @@ import ast
 import re
 from typing import NamedTuple
 
-from grader.errors import GraderError
+from grader.errors import GraderError, Problems
 
-# Our markers, then nbgrader's and otter's.
-_MARKER = re.compile(r"#.*?\b(?:(START|END) OF YOUR CODE|(BEGIN|END) SOLUTION)\b", re.IGNORECASE)
+_CODE = r"(?:(?:OF )?(?:YOUR|STUDENT) (?:CODE|SOLUTION)|CODE HERE|SOLUTION)"
+_OPENS = re.compile(
+    rf"#.*?\b(?:START OF YOUR CODE|BEGIN SOLUTION)\b|#\W*(?:(?:START|BEGIN) {_CODE}"
+    r"|YOUR CODE (?:STARTS|BEGINS))\b",
+    re.IGNORECASE,
+)
+_CLOSES = re.compile(
+    rf"#.*?\bEND (?:OF YOUR CODE|SOLUTION)\b|#\W*(?:END {_CODE}|YOUR CODE ENDS)\b", re.IGNORECASE
+)
+# This opens a region too, but beside another marker it is only a comment.
+_PROMPT = re.compile(r"#\W*YOUR CODE HERE\b", re.IGNORECASE)
 _ONE_LINE = re.compile(r"\S.*#\s*SOLUTION( NO PROMPT)?\s*$")
 _SUSPECT = re.compile(
     r"#[^a-z]*((begin|start|end)[\W_]*(of[\W_]*)?(your[\W_]*code|solution|hidden[\W_]*tests)"
@@ -50,17 +59,19 @@ def _definitions(source: str, searched: str) -> dict[str, Definition]:
     return found
 
 
-def _opens(line: str) -> bool | None:
+def _opens(line: str, is_open: bool) -> bool | None:
     """Whether the line opens a region or closes one; None if it is no marker."""
-    match = _MARKER.match(line.lstrip())
-    return (match[1] or match[2]).upper() != "END" if match else None
+    line = line.lstrip()
+    if _OPENS.match(line) or (_PROMPT.match(line) and not is_open):
+        return True
+    return False if _CLOSES.match(line) else None
 
 
 def regions(text: str, first_line: int = 1) -> list[tuple[int, int]]:
     """First and last line of each marked region. Stray markers are passed over."""
     found, opened = [], None
     for number, line in enumerate(text.split("\n"), first_line):
-        opens = _opens(line)
+        opens = _opens(line, opened is not None)
         if opens:
             opened = number
         elif opens is False and opened is not None:
@@ -77,16 +88,26 @@ def solution_lines(source: str) -> set[int]:
 
 def strip_solution(source: str, file: str) -> str:
     """The starter made from a solution. Any doubt about a marker is an error."""
+    starter = without_solution(source, file)
+    _require_python(source, file, "this is not valid Python")
+    _require_python(starter, f"the starter of {file}", "a marker cuts through a statement")
+    return starter
+
+
+def without_solution(source: str, file: str) -> str:
     kept: list[str] = []
+    problems = Problems()
+    lines = source.split("\n")
     opened, prompted = None, True
-    for number, line in enumerate(source.split("\n"), 1):
-        opens, indent = _opens(line), line[: len(line) - len(line.lstrip())]
-        one_line = _ONE_LINE.search(line)
+    for number, line in enumerate(lines, 1):
+        following = "".join(lines[number : number + 1])
+        opens = _opens(line, opened is not None or _opens(following, True) is True)
+        indent, one_line = line[: len(line) - len(line.lstrip())], _ONE_LINE.search(line)
         if opens is None and not one_line and _SUSPECT.search(line):
-            raise GraderError(f"{file}:{number}: this looks like a marker, but is not one we know")
+            problems.append(f"{file}:{number}: this looks like a marker, but is not one we know")
         if opens is not None and opens == (opened is not None):
             problem = f"a region is open since line {opened}" if opens else "no region is open"
-            raise GraderError(f"{file}:{number}: unbalanced marker: {problem}")
+            problems.append(f"{file}:{number}: unbalanced marker: {problem}")
         if opens is not None:
             opened = number if opens else None
             prompted = "NO PROMPT" not in line if opens else prompted
@@ -100,11 +121,9 @@ def strip_solution(source: str, file: str) -> str:
         elif opened is None:
             kept.append(line)
     if opened is not None:
-        raise GraderError(f"{file}:{opened}: unbalanced marker: this region never ends")
-    starter = "\n".join(kept)
-    _require_python(source, file, "this is not valid Python")
-    _require_python(starter, f"the starter of {file}", "a marker cuts through a statement")
-    return starter
+        problems.append(f"{file}:{opened}: unbalanced marker: this region never ends")
+    problems.raise_any()
+    return "\n".join(kept)
 
 
 def _require_python(source: str, file: str, problem: str) -> None:

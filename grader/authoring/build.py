@@ -1,43 +1,96 @@
 """Makes an assignment's generated files from its reference: starter, notebook and key."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from grader.assignment.public import Assignment, read_text
 from grader.assignment.reference import Reference
 from grader.assignment.regions import strip_solution
-from grader.errors import GraderError
+from grader.authoring.dropping import dropped_functions, without_functions, without_passages
+from grader.errors import GraderError, Problems
 from grader.files import write_atomically
 from grader.mend.key import PUBLIC_SEED, LiveKey
 
 
+class Built(NamedTuple):
+    changed: list[str]  # files
+    notes: list[str]  # what the author should know
+
+
 def starter_files(assignment: Assignment, reference: Reference) -> dict[str, str]:
     """The generated part of starter/, by path in the handout."""
-    files = {}
-    for file, solution in reference.solution.items():
-        files[file] = strip_solution(solution, f"solution/{file}")
-        if files[file] == solution:
-            raise GraderError(f"solution/{file} marks no region, so all of it would be published")
-    source = assignment.folder / "notebook.md"
-    if assignment.manifest.notebook and source.exists():
-        from grader.assignment.notebook import build_notebook
-
-        files[assignment.manifest.notebook] = build_notebook(read_text(source))
+    problems = Problems()
+    files = _starter_files(assignment, reference, problems)
+    problems.raise_any()
     return files
 
 
-def build(assignment: Assignment, reference: Reference) -> list[str]:
-    """Returns the files that changed. Nothing is written unless all of it can be."""
-    starter = starter_files(assignment, reference)
-    modules = {file: starter[file] for file in reference.solution}
+def _starter_files(
+    assignment: Assignment, reference: Reference, problems: Problems
+) -> dict[str, str]:
+    """A module with a problem is left solved, so that the checks can still be tried."""
+    files = dict(reference.solution)
+    for file, solution in reference.solution.items():
+        with problems.noting():
+            files[file] = strip_solution(solution, f"solution/{file}")
+            if files[file] == solution:
+                raise GraderError(
+                    f"solution/{file} marks no region, so all of it would be published"
+                )
+    if not problems and (gone := dropped_functions(assignment, reference.solution.values())):
+        files = {file: without_functions(text, gone) for file, text in files.items()}
+        problems += [
+            f"{part.name} needs {other.name}, which has no points. Set {part.name} to 0 too, "
+            f"or take the markers out of `{other.functions[0]}` to give it to students"
+            for part in assignment.parts.values()
+            for other in part.dropped_needs
+            if gone.intersection(other.functions)
+        ]
+    manifest, source = assignment.manifest, assignment.folder / "notebook.md"
+    if manifest.notebook and source.exists():
+        from grader.assignment.notebook import build_notebook
+
+        with problems.noting():
+            text = without_passages(read_text(source), assignment)
+            files[manifest.notebook] = build_notebook(text, manifest.dropped_questions)
+    return files
+
+
+def build(assignment: Assignment, reference: Reference) -> Built:
+    """Nothing is written unless all of it can be, and every problem is told at once."""
+    problems = Problems()
+    starter = _starter_files(assignment, reference, problems)
+    modules = reference.solution if problems else {f: starter[f] for f in reference.solution}
     assignment = replace(assignment, starter=assignment.starter | modules)
-    files = {f"starter/{file}": text.encode() for file, text in starter.items()}
-    if reference.checks:
-        LiveKey(reference.with_staff_checks(assignment), reference, PUBLIC_SEED)  # they must run
-    files |= LiveKey(assignment, reference, PUBLIC_SEED).record()
+    with problems.noting():
+        key = LiveKey(reference.with_staff_checks(assignment), reference, PUBLIC_SEED)
+        for check in key.checks:
+            with problems.noting():
+                key.expected(check)
+    problems.raise_any()
+
+    key = LiveKey(assignment, reference, PUBLIC_SEED)
+    files = {f"starter/{file}": text.encode() for file, text in starter.items()} | key.record()
     changed = []
     for name, content in files.items():
         path = assignment.folder / name
         if not path.exists() or path.read_bytes() != content:
             write_atomically(path, content)
             changed.append(name)
-    return changed
+    return Built(changed, [*_about_dropped(key), *reference.unfitting])
+
+
+def _about_dropped(key: LiveKey) -> list[str]:
+    assignment = key.assignment
+    dropped = [part.name for part in assignment.dropped_parts]
+    dropped += [f"question {number}" for number in assignment.manifest.dropped_questions]
+    notes = [f"Left out, with no points in the manifest: {', '.join(dropped)}."] if dropped else []
+    for part in assignment.parts.values():
+        checks = [c for c in part.checks if part.dropped_beneath and not key.counts_work(c)]
+        called = {name for check in checks for name, _ in key.landmarks(check).calls}
+        if missing := sorted(called.intersection(part.dropped_beneath) - assignment.homes.keys()):
+            notes.append(
+                f"The solution of {part.name} calls {', '.join(missing)}, which the handout no "
+                "longer has. If students cannot do without, set that part to 0 too."
+            )
+    return notes

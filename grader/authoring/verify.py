@@ -150,6 +150,8 @@ def require_releasable(assignment: Assignment, reference: Reference) -> None:
 def verify(assignment: Assignment, reference: Reference, seeds: int) -> bool:
     """Prints each proof's outcome."""
     sound = True
+    for note in reference.unfitting:
+        print(note)
     for claim, proof in Verifier(assignment, reference, seeds).proofs().items():
         try:
             problems = list(dict.fromkeys(proof()))

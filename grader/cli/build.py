@@ -12,6 +12,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     assignment = find_assignment(args.assignment)
-    changed = build(assignment, read_reference(args.reference, assignment))
+    changed, notes = build(assignment, read_reference(args.reference, assignment))
     print("\n".join(f"wrote {assignment.folder / name}" for name in changed) or "Nothing changed.")
+    for note in notes:
+        print(note)
     return 0

@@ -1,17 +1,34 @@
 import argparse
 from pathlib import Path
 
-from grader.authoring.new import new_assignment
+from grader.authoring.new import from_assignment, from_template, new_folders
+from grader.cli import add_reference_option, as_text
+from grader.errors import GraderError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", metavar="NAME", help="of its folders, and of the assignment")
+    add = parser.add_argument
+    add("name", metavar="NAME", help="of its folders, and of the assignment")
+    add("--from", dest="source", metavar="SOURCE", help="an assignment to copy")
+    add("--package", metavar="NAME", help="in a copy, another name for the students' package")
+    add_reference_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    public, secret = new_assignment(args.name, Path())
+    if args.source and args.assignment:
+        raise GraderError("--assignment means the same as --from here; give one of them")
+    source = args.source or args.assignment
+    if (args.package or args.reference) and not source:
+        raise GraderError("--package and --reference are for a copy: add --from ASSIGNMENT")
+    with new_folders(args.name, Path()) as (public, secret):
+        if source:
+            notes = from_assignment(public, secret, source, args.reference, args.package)
+            advice = f"Set the points in {public / 'assignment.toml'}; 0 drops a part or question."
+        else:
+            notes = from_template(public, secret)
+            advice = "Edit the solution, checks.py and assignment.toml."
     print(f"Wrote {public} (students may see it) and {secret} (staff only).")
-    print("Edit the solution, checks.py and assignment.toml, then run:")
+    print(as_text("\n".join([*notes, f"{advice} Then run:"])))
     print(f"  grader build --assignment {args.name}")
-    print(f"  grader verify --assignment {args.name} --mutate")
+    print(f"  grader verify --assignment {args.name}" + ("" if source else " --mutate"))
     return 0

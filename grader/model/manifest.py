@@ -44,6 +44,7 @@ class Manifest:
     limits: Limits
     questions: tuple[Question, ...]
     faults: Faults = Faults()  # noqa: RUF009 - a tuple
+    dropped_questions: tuple[int, ...] = ()  # those with 0 points, which `questions` lacks
 
     @property
     def max_score(self) -> float:
