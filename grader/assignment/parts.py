@@ -62,9 +62,10 @@ class Part:
     follows: Sequence["Part"] = ()
     over: Sequence["Part | str"] = ()
     checks: list[Check] = field(default_factory=list, init=False)
-    # What `needs` and `over` lost to parts that have no points.
+    # What it lost to parts that have no points.
     dropped_needs: list["Part"] = field(default_factory=list, init=False)
     dropped_beneath: list[str] = field(default_factory=list, init=False)
+    dropped_checks: list[Check] = field(default_factory=list, init=False)
 
     def check(
         self,
@@ -186,6 +187,7 @@ def _unlink_dropped(part: Part, kept: Sequence[str]) -> None:
         if base and (base.part.name not in kept or base not in base.part.checks):
             if set(base.part.functions) <= set(part.functions):
                 part.checks.remove(check)  # a special case of what is no longer asked for
+                part.dropped_checks.append(check)
                 continue
             check.builds_on = None
         if after and after.part.name not in kept and after.is_rule:

@@ -7,6 +7,7 @@ from itertools import chain
 from grader.assignment.mistakes import Form
 from grader.assignment.public import Assignment, read_text
 from grader.assignment.reference import Reference
+from grader.assignment.regions import without_solution
 from grader.authoring.build import starter_files
 from grader.errors import GraderError, SandboxUnavailable
 from grader.intake.answers import find_answers
@@ -86,10 +87,8 @@ class Verifier:
                 yield f"the notebook checks {name}, which is not a part"
 
     def nothing_leaks(self) -> Iterator[str]:
-        starter = starter_files(self.assignment, self.reference)
-        given = {
-            line.strip() for file in self.reference.solution for line in starter[file].split("\n")
-        }
+        unmarked = (without_solution(text, file) for file, text in self.reference.solution.items())
+        given = {line.strip() for text in unmarked for line in text.split("\n")}
         lines = {
             line.strip() for text in self.reference.solution.values() for line in text.split("\n")
         }
@@ -134,7 +133,8 @@ class Verifier:
         named = part["mistakes"]
         label = f"{form.mistake} in {form.part} (`{form.edits[0].new[:40]}`)"
         if part["score"] == part["max_score"]:
-            yield f"{label} keeps full marks"
+            if not self.assignment.parts[form.part].dropped_checks:  # which alone may have seen it
+                yield f"{label} keeps full marks"
         elif named != [form.mistake]:
             taken_for = " and ".join(named) or "no known mistake"
             yield f"`grader {command}` takes {label} for {taken_for}"
