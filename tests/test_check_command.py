@@ -1,7 +1,9 @@
 """`grader start` and `grader check`, through the real command."""
 
+import contextlib
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -18,7 +20,8 @@ def handout(tmp_path):
 def test_the_untouched_handout_is_not_implemented_yet(handout):
     done = grader("check", cwd=handout / "cs231n")
     assert done.returncode == 1
-    assert done.stdout.count("not implemented yet") == 11 and "0 / 100" in done.stdout
+    assert done.stdout.count("not implemented yet") == 10 and "0 / 100" in done.stdout
+    assert "Start with `batchnorm_forward`, at cs231n/layers.py:" in done.stdout
     assert "\x1b" not in done.stdout
 
 
@@ -34,7 +37,8 @@ def test_an_error_shows_the_students_line_and_output_and_none_of_our_code(handou
     files = starting_with("batchnorm_forward", "print('x is', x.shape)\nx.nothing")
     line = files[LAYERS].splitlines().index("    x.nothing") + 1
     done = grader("check", write(handout, files))
-    assert f"cs231n/layers.py:{line}" in done.stdout and "x is (8, 5)" in done.stdout
+    assert f"cs231n/layers.py:{line}" in done.stdout and "| x is (8, " in done.stdout
+    assert "AttributeError" in done.stdout and "Why:" not in done.stdout
     assert "Traceback" not in done.stdout + done.stderr and "grader/" not in done.stdout
 
 
@@ -53,6 +57,31 @@ def test_start_never_overwrites(handout):
 def test_check_exits_two_when_it_cannot_run(tmp_path, arguments):
     done = grader("check", *arguments, cwd=tmp_path)
     assert done.returncode == 2 and done.stderr.startswith("grader: ")
+
+
+def on_a_terminal(*args, until=None):
+    """What `grader check` writes to a terminal of 80 by 24."""
+    ours, theirs = os.openpty()
+    environment = {**os.environ, "TERM": "xterm", "NO_COLOR": "1", "COLUMNS": "80", "LINES": "24"}
+    command = [sys.executable, "-m", "grader", "check", *args]
+    process, text = subprocess.Popen(command, stdout=theirs, env=environment), b""
+    os.close(theirs)
+    with contextlib.suppress(OSError):  # the other end has closed
+        while not (until and until in text) and (more := os.read(ours, 9999)):
+            text += more
+    process.kill(), process.wait(), os.close(ours)
+    return text.decode().replace("\r\n", "\n")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="no pty")
+def test_the_table_comes_at_once_without_points_and_watch_fits_the_window(handout):
+    write(handout, solution(mistakes=["bn-momentum-swapped"]))
+    text = on_a_terminal(handout, "--watch", until=b"Ctrl-C.\r\n")
+    early, rows, final = re.split(r"\x1b\[(\d+)A\x1b\[J", text)
+    assert int(rows) == early.count("\n")
+    assert "... / 20   failed" in early and not re.search(r"\d / ", early)
+    assert final.count("\n") < 24 and max(map(len, final.splitlines())) <= 80
+    assert re.search(r"^  > \d+ \| +running_mean", final, re.M) and "96 / 100" in final
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="no pty")

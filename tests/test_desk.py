@@ -461,12 +461,12 @@ def test_the_class_page_keeps_its_sort_finds_accents_and_prints_without_overlap(
     page.goto((out / "index.html").as_uri())
     for _ in range(2):
         page.get_by_role("button", name="Code").click()
-    order = page.locator("tbody a").all_inner_texts()
-    page.locator("tbody a").first.click()
+    order = page.locator("tbody a:first-child").all_inner_texts()
+    page.locator("tbody a:first-child").first.click()
     page.go_back()
-    assert order[0] == MIRA and page.locator("tbody a").all_inner_texts() == order
+    assert order[0] == MIRA and page.locator("tbody a:first-child").all_inner_texts() == order
     page.fill("#find", "muller")
-    assert page.locator("tbody a").all_inner_texts() == [JAN]
+    assert page.locator("tbody a:first-child").all_inner_texts() == [JAN]
     page.set_viewport_size({"width": 680, "height": 1000})  # A4, within its margins
     page.emulate_media(media="print")
     boxes = [it.bounding_box() for it in page.locator(".columns > *, .rates > *, table").all()]

@@ -125,7 +125,7 @@ def test_a_mistake_is_named_and_each_run_has_new_inputs(container):
     first, second = container.submit(flat), container.submit(flat)
     assert 90 < first["score"] == second["score"] < 100
     assert "The variance is divided by N - 1" in failed(first)[0]["output"]
-    assert failed(first)[0]["output"] != failed(second)[0]["output"]
+    assert failed(first)[1]["output"] != failed(second)[1]["output"]
     assert first["output_format"] == first["test_output_format"] == "text"
 
 
@@ -146,7 +146,7 @@ def test_a_cheat_reaches_nothing(container):
     files = starting_with("batchnorm_forward", f"import os\n{code}1 / 0", dict(ASSIGNMENT.starter))
     results = container.submit(files)
     assert results["score"] == 0
-    assert failed(results)[0]["output"].count("| denied") == len(attempts)
+    assert max(t["output"].count("| denied") for t in failed(results)) == len(attempts)
 
 
 def test_a_link_to_the_solution_earns_nothing(container):
@@ -159,7 +159,9 @@ def test_a_link_to_the_solution_earns_nothing(container):
 
 def test_a_memory_hog_loses_only_its_part(container):
     results = container.submit(starting_with("layernorm_backward", "np.ones(80_000_000)"))
-    assert results["score"] == 90
+    assert 90 <= results["score"] < 100
+    lost = [t["name"] for t in results["tests"] if t.get("score", 0) < t.get("max_score", 0)]
+    assert all(name.startswith("Layer norm, backward") for name in lost)
 
 
 def test_a_failure_of_the_grader_is_not_a_zero(container):

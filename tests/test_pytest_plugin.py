@@ -8,7 +8,7 @@ import pytest
 from support import ASSIGNMENT, solution, write
 
 from grader import check
-from grader.report.terminal import describe_check
+from grader.report.terminal import describe_failure
 from grader.student.handout import handout_files
 
 CHECKS = [check.id for part in ASSIGNMENT.parts.values() for check in part.checks]
@@ -35,10 +35,14 @@ def test_verdicts_and_messages_are_those_of_grader_check(handout):
     }
     result = check(path=handout).result
     assert seen == {
-        f"{name}.{c['name']}": None if c["status"] == "passed" else describe_check(result, name, c)
+        f"{name}.{c['name']}": None
+        if c["status"] == "passed"
+        else describe_failure(result, name, c)
         for name, part in result["parts"].items()
         for c in part["checks"]
     }
+    told = seen["layernorm_forward.values"]
+    assert "| out = gamma * x_hat - beta" in told and "cs231n/layers.py:" in told
 
 
 @pytest.mark.parametrize("folder", [".", "cs231n/classifiers"])

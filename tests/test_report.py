@@ -4,6 +4,7 @@ import html
 import re
 import shutil
 import tracemalloc
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -14,12 +15,13 @@ from grader.assignment.manifest import parse_manifest
 from grader.assignment.public import BUILT_IN, read_text
 from grader.gradebook.attention import Concern, Line
 from grader.gradebook.standing import Mark, Standing
+from grader.model.manifest import Faults
 from grader.model.result import ungraded
 from grader.model.submission import Submission
 from grader.report.classpage import ClassPages
 from grader.report.figures import draw
 from grader.report.highlight import code_lines, highlight
-from grader.report.html import MOST_BYTES, fragment, student_report
+from grader.report.html import MOST_BYTES, fragment, staff_page, student_report
 
 MANIFEST = parse_manifest(read_text(BUILT_IN / "batchnorm" / "assignment.toml"))
 HOSTILE = "</script></style></title><img src=x onerror=alert(1)>\"'`<b id=owned>`{{7*7}}<!--\ud800"
@@ -43,6 +45,17 @@ quick = settings(derandomize=True, deadline=None, database=None)
 def listing(text=CODE, name="forward"):
     where = {"file": "a.py", "where": name, "function": name}
     return {**where, "first_line": 10, "text": text, "regions": [(15, 16)]}
+
+
+def made_fault(part, mistake, cost, text):
+    lines = {15: text, 16: '    return x - "mean"'}
+    return {
+        **{"part": part, "file": "a.py", "lines": [16], "where": ["a.py:16"], "proved": True},
+        **{"mistake": mistake, "cost": cost, "kind": "a sign", "message": text},
+        "excerpt": [{"number": n, "text": t[:300], "marked": n == 16} for n, t in lines.items()],
+        "checks": ["check0"],
+        "mend": [{"where": "a.py:16", "before": f"a - b {text}", "after": f"a - MENDED {text}"}],
+    }
 
 
 def made_result(student="mira", wrong=1, text="It is `off`.", checks=3):
@@ -78,6 +91,8 @@ def made_result(student="mira", wrong=1, text="It is `off`.", checks=3):
         }
         diagnosis = {"title": f"Slip {index}", "saw": "Seen.", "why": "Why.", "look": "There."}
         result["diagnoses"][f"slip{index}"] = diagnosis
+        if failed:
+            result["faults"].append(made_fault(name, f"slip{index}", points, text))
     return result | {
         "score": sum(part["score"] for part in result["parts"].values()),
         "fix_first": next(iter(MANIFEST.parts)) if wrong else None,
@@ -129,31 +144,94 @@ def visit(browser, tmp_path):
     assert faults == []
 
 
-def test_report_leads_with_the_score_and_the_first_fix(visit):
+def test_report_leads_with_the_faults_and_folds_the_checks(visit):
     page = visit(student_report(made_result(wrong=2), MANIFEST))
     assert page.inner_text(".score").startswith("65 / 100")
-    assert "Slip 0" in page.inner_text(".card")
-    assert page.locator(".diagnosis h3").all_inner_texts() == ["Slip 0", "Slip 1"]
+    assert page.locator(".fault h3 .name").all_inner_texts() == ["Slip 0", "Slip 1"]
+    for said in ("a.py:16", "\u221220 points", "The slip: a sign.", "Why."):
+        assert said in page.inner_text(".fault")
+    assert page.get_attribute(".fault .at", "data-n") == "16"
     assert "8 of 10 passed" in page.inner_text(".kinds")
-    assert page.locator(".code").count() == 1  # though every part uses the function
-    assert page.get_attribute(".code .at", "data-n") == "16"
-    expect(page.locator("figure:visible")).to_have_count(8)
+    assert page.locator(".listing").count() == 1  # though every part uses the function
+    assert page.get_attribute(".listing .at", "data-n") == "16"
+    expect(page.locator(".check:visible")).to_have_count(0)
+    page.click(".part > summary")
+    expect(page.locator("figure:visible")).to_have_count(4)
 
 
-def test_without_a_diagnosis_the_first_fix_is_the_failing_check(visit):
+def test_a_place_without_proof_reads_as_a_lead(visit):
+    result = made_result(wrong=2)
+    result["faults"][1] |= {"proved": False, "kind": ""}
+    proved, lead = visit(student_report(result, MANIFEST)).locator(".fault").all_inner_texts()
+    assert "A lead, not proved: a.py:16" in lead and "lead" not in proved
+
+
+def test_a_crash_shows_its_error_and_no_general_advice(visit):
     result = made_result()
-    part = result["parts"][result["fix_first"]]
-    part["mistakes"], part["checks"][0]["printed"] = [], "debugging"
-    card = visit(student_report(result, MANIFEST)).locator(".card")
-    assert "It is off." in card.inner_text()
-    assert card.locator("pre").all_inner_texts() == ["It is `off`.", "debugging"]
+    result["faults"][0] |= {"error": "KeyError: 0", "message": "KeyError: 0\nOne change."}
+    page = visit(student_report(result, MANIFEST))
+    assert page.inner_text(".fault").count("KeyError: 0") == 1
+    assert "Why." not in page.text_content("main")
+
+
+def test_only_staff_see_the_mend(visit):
+    result = made_result()
+    assert "MENDED" not in student_report(result, MANIFEST) + fragment(result)
+    page = visit(staff_page(result, MANIFEST, Standing(80, None, 110)))
+    assert (page.inner_text(".mend del"), page.inner_text(".mend ins")) == ("b", "MENDED")
+    assert page.get_attribute("nav a:last-child", "href") == "../reports/mira.html"
+    link = visit(class_pages([result])["index.html"]).get_by_role("link", name="1 fault")
+    assert link.get_attribute("href") == "staff/mira.html"
+
+
+def test_an_author_can_turn_lines_off():
+    report = student_report(made_result(), replace(MANIFEST, faults=Faults(lines=False)))
+    assert "Slip 0" in report and "does not show the line" in report
+    assert not re.search(r"a\.py:16|class=at|a sign|, in <code>", report)
+
+
+def test_a_part_that_staff_gave_full_marks_is_settled(visit):
+    overrides = {"batchnorm_forward": Mark(20), "batchnorm_backward": Mark(7)}
+    standing = Standing(92, None, 110, overrides=overrides)
+    page = visit(student_report(made_result(wrong=2), MANIFEST, standing))
+    assert page.locator(".fault h3").all_inner_texts() == ["Slip 1\npoints set by staff"]
+    settled, lowered = page.locator(".part > summary").all_inner_texts()[:2]
+    assert "✓" in settled and "settled by staff" in settled and "✗" in lowered
+
+
+def test_a_part_that_fails_through_another_says_why_it_keeps_its_points(visit):
+    result = made_result()
+    result["parts"]["batchnorm_backward"]["status"] = "failed"
+    page = visit(student_report(result, MANIFEST))
+    row = page.inner_text("#batchnorm_backward summary")
+    assert "fails only through another part" in row and "15 / 15" in row and "✗" not in row
+    assert "charged once" in page.inner_text("main")
+
+
+def test_what_the_code_printed_is_short_folded_and_shown_once(visit):
+    result = made_result(wrong=10)
+    for part in result["parts"].values():
+        for check in part["checks"]:
+            check["printed"] = "BANNER\n" + "[1. 2.]\n" * 500
+    page = visit(student_report(result, MANIFEST))
+    assert page.content().count("BANNER") == 1 and "BANNER" not in page.inner_text("main")
+    assert page.text_content(".printed pre").count("\n") == 20
+
+
+def test_a_line_is_marked_only_in_its_own_cell(visit):
+    result = made_result()
+    result["listings"]["other"] = listing("y = 1\n" * 9, "other")
+    result["parts"]["speedup"]["functions"] = ["other"]
+    page = visit(student_report(result, MANIFEST))
+    assert (page.locator(".listing").count(), page.locator(".listing .at").count()) == (2, 1)
 
 
 def test_an_unwritten_part_says_where_to_start(visit):
     result = made_result()
     result["parts"][result["fix_first"]] |= {"status": "unimplemented", "mistakes": []}
-    card = visit(student_report(result, MANIFEST)).inner_text(".card")
-    assert "not implemented yet. Start with forward" in card
+    result["faults"][0] |= {"lines": [], "where": [], "excerpt": [], "mistake": None}
+    card = visit(student_report(result, MANIFEST)).inner_text(".fault")
+    assert "Not implemented yet" in card and "Start with forward" in card
 
 
 def test_a_failed_check_shows_its_right_values_after_the_wrong(visit):
@@ -161,20 +239,21 @@ def test_a_failed_check_shows_its_right_values_after_the_wrong(visit):
     timing = {"name": "time", "ok": True, "expected": "any", "observed": "1.3 times faster"}
     result["parts"][result["fix_first"]]["checks"][0]["values"].insert(0, timing)
     rows = visit(student_report(result, MANIFEST)).locator(".values").first.locator("tr")
-    _, wrong, right = rows.all_inner_texts()
+    _, wrong, right = rows.all_text_contents()
     assert "✗" in wrong and "✗" not in right and "1.3 times faster" in right
 
 
-def test_passing_detail_folds_opens_by_keyboard_and_prints(visit):
+def test_passing_detail_folds_and_opens_by_keyboard(visit):
     page = visit(student_report(made_result(wrong=0), MANIFEST))
     expect(page.locator(".check:visible")).to_have_count(0)
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     expect(page.locator(".check:visible")).to_have_count(3)
-    page.emulate_media(media="print")
-    assert page.evaluate(
-        "[...document.querySelectorAll('.values')].every(e => e.checkVisibility())"
-    )
+
+
+def test_a_report_of_full_marks_prints_on_a_page_or_two(visit):
+    pdf = visit(student_report(made_result(wrong=0, checks=7), MANIFEST)).pdf(format="A4")
+    assert len(re.findall(rb"/Type /Page\b", pdf)) in (1, 2)
 
 
 def test_a_problem_never_looks_like_a_zero(visit):
@@ -213,7 +292,8 @@ def test_hostile_text_stays_text_and_fits_a_phone(visit):
     text = HOSTILE + "w" * 200
     result = made_result("a#b?" + text, text=text) | {"attention": [text]}
     pages = class_pages([result], [text], [text], {"q1": Mark(1, text)})
-    for source in (student_report(result, MANIFEST), pages["index.html"], pages["q1.html"]):
+    own = student_report(result, MANIFEST), staff_page(result, MANIFEST, Standing(80, None, 110))
+    for source in (*own, pages["index.html"], pages["q1.html"]):
         page = visit(source, width=320)
         assert page.locator("img, #owned").count() == 0
         assert "<img src=x onerror=alert(1)>" in page.inner_text("main")
@@ -238,7 +318,7 @@ def test_a_fragment_leaves_the_notebook_alone_and_takes_its_colour(visit):
     before = visit(host).evaluate(styles)
     page = visit("<meta charset=utf-8>" + host + fragment(made_result()))
     assert page.evaluate(styles) == before
-    expect(page.locator(".diagnosis h3")).to_have_css("color", "rgb(255, 255, 255)")
+    expect(page.locator(".fault h3")).to_have_css("color", "rgb(255, 255, 255)")
 
 
 @pytest.mark.parametrize("unit", ["<", "\n", "`'`", "\U0001f600"])
@@ -269,7 +349,7 @@ def test_class_page_sorts_and_filters_2000_students(visit):
     expect(count).to_have_text("499 of 2000")
     page.keyboard.press("Tab")
     page.keyboard.type("S000")
-    assert page.locator("tbody a").all_inner_texts() == ["s0003", "s0007"]
+    assert page.locator("tbody a:first-child").all_inner_texts() == ["s0003", "s0007"]
     check = page.locator(".rates .row").first
     assert check.inner_text().endswith("25%")
     check.get_by_role("link").click()

@@ -98,7 +98,7 @@ def test_watch_reruns_on_each_save_and_outlives_an_error(handout, running):
     assert "Every check passes" in read_until(process, "Save again")
     for folder, files, words in (
         (handout, {"grader.toml": "oops", "extra.py": ""}, "grader: "),
-        (handout, {"grader.toml": 'assignment = "batchnorm"', **solution(WRONG)}, "Fix first"),
+        (handout, {"grader.toml": 'assignment = "batchnorm"', **solution(WRONG)}, "x_hat - beta"),
     ):
         write(folder, files)
         read_until(process, words)
@@ -122,6 +122,15 @@ def test_debug_stops_at_a_breakpoint(handout, edits, code):
     assert ")layernorm_forward()" in run.stdout
     assert "(Pdb) 2" in run.stdout
     assert (run.returncode, run.stderr) == (code, "")
+
+
+def test_debug_stops_at_the_line_of_a_wrong_value(handout):
+    write(handout, solution(("layernorm_forward", *WRONG)))
+    keys = "p 'was', out\nn\np out.ndim\nc\n"
+    run = grader("check", "--debug", "--part", "layernorm_forward", cwd=handout, input=keys)
+    assert f")layernorm_forward()\n-> {WRONG[1]}\n(Pdb) ('was', None)" in run.stdout
+    assert "(Pdb) 2\n(Pdb) It ran to its end.\n" in run.stdout
+    assert (run.returncode, run.stderr) == (1, "")
 
 
 def test_debug_uses_the_inputs_that_failed(handout):

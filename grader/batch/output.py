@@ -67,6 +67,7 @@ class Output:
         self.folder = folder
         self.private, self.record = folder / ".grader", folder / "record"
         self.results, self.reports = folder / "results", folder / "reports"
+        self.staff = folder / "staff"
         self.marks, self.grades = folder / "marks.csv", folder / "grades.csv"
         self.changes, self.index = folder / "changes.txt", folder / "index.html"
         self.worksheet = self.record / "worksheet.csv"
@@ -77,7 +78,7 @@ class Output:
     def locked(self) -> Iterator["Output"]:
         if not self.is_ours():
             written = (self.results, self.reports, self.record, self.grades, self.index)
-            for path in (*written, *self.similar):
+            for path in (*written, self.staff, *self.similar):
                 if path.exists():
                     raise GraderError(f"{path} would be overwritten; choose another --out folder")
             self.private.mkdir(0o700, parents=True, exist_ok=True)
@@ -87,7 +88,14 @@ class Output:
         except Timeout:
             raise GraderError(f"another grader is working in {self.folder}; wait for it") from None
         with lock:
-            for folder in (self.folder, self.private, self.record, self.results, self.reports):
+            for folder in (
+                self.folder,
+                self.private,
+                self.record,
+                self.results,
+                self.reports,
+                self.staff,
+            ):
                 for draft in folder.glob(".*.draft"):  # left by a run that was killed
                     draft.unlink()
             self.read_settings()
@@ -150,6 +158,9 @@ class Output:
 
     def report(self, student: str) -> Path:
         return self.reports / f"{student}.html"
+
+    def staff_page(self, student: str) -> Path:
+        return self.staff / f"{student}.html"
 
     def profile(self, student: str) -> Path:
         return self.private / "similar" / f"{student}.profile"

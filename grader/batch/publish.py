@@ -24,6 +24,13 @@ def render_report(result: Result, manifest: Manifest, standing: Standing) -> byt
     return page.encode(errors="backslashreplace")
 
 
+def render_staff_page(result: Result, manifest: Manifest, standing: Standing) -> bytes:
+    from grader.report.html import staff_page
+
+    page = staff_page(result, manifest, standing) + _footer(result, manifest, standing)
+    return page.encode(errors="backslashreplace")
+
+
 def _footer(result: Result, manifest: Manifest, standing: Standing) -> str:
     """A report ends with a digest of what it was drawn from, to tell whether it still holds."""
     shown = replace(standing, attention=[], held=False)
@@ -47,6 +54,7 @@ def publish(output: Output) -> Grades:
     sheets.require_sound()
     grades = grades_of(output, book)
     manifest, pages, footers = book.terms.manifest(book.manifest), _empty_pages(output, grades), []
+    staff_pages = set()
     for stored in output:
         student = stored["student"]
         if student not in grades.by_student:  # dropped, or handed in again under another name
@@ -57,7 +65,13 @@ def publish(output: Output) -> Grades:
         if not _ends_with(output.report(student), footers[-1]):
             report = render_report(result, manifest, grade.standing)
             write_atomically(output.report(student), report)
+        if result["faults"]:
+            staff_pages.add(path := output.staff_page(student))
+            if not _ends_with(path, footers[-1]):
+                write_atomically(path, render_staff_page(result, manifest, grade.standing))
         pages.add(result, grade.standing)
+    for path in set(map(output.staff_page, output.students())) - staff_pages:
+        path.unlink(missing_ok=True)
     statuses = [grade.status for grade in grades.by_student.values()]
     published = {"reports": digest(footers, statuses, grades.given_without_work())}
     if output.recall("published") != published:

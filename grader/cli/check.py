@@ -4,8 +4,8 @@ from pathlib import Path
 
 from grader.files import write_atomically
 from grader.model.result import Result
-from grader.report import terminal
 from grader.student.handout import find_handout, handout_assignment
+from grader.student.screen import Screen
 from grader.student.selfcheck import self_check
 
 REPORT = "grader-report.html"
@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--open", action="store_true", help="show the full report in a browser")
     way = parser.add_mutually_exclusive_group()
     way.add_argument("--watch", action="store_true", help="check again whenever a file is saved")
-    way.add_argument("--debug", action="store_true", help="rerun the first failing check in pdb")
+    way.add_argument("--debug", action="store_true", help="stop in pdb at the first fault")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -28,11 +28,11 @@ def run(args: argparse.Namespace) -> int:
         # Not in a temporary folder, which some browsers may not read.
         args.html = (handout if handout.is_dir() else handout.parent) / REPORT
     if args.watch:
-        from grader.student.watch import watch
+        from grader.student.watch import FOOTER_ROWS, watch
 
-        result = watch(handout, lambda: _check(args, handout))
+        result = watch(handout, lambda: _check(args, handout, Screen(FOOTER_ROWS)))
     else:
-        result = _check(args, handout)
+        result = _check(args, handout, Screen())
     if args.debug:
         from grader.student.debug import debug
 
@@ -40,9 +40,11 @@ def run(args: argparse.Namespace) -> int:
     return 0 if result["fix_first"] is None else 1
 
 
-def _check(args: argparse.Namespace, handout: Path) -> Result:
-    result = self_check(handout, args.assignment, args.part, fork_self=True)
-    print(terminal.describe(result, terminal.use_colour()))
+def _check(args: argparse.Namespace, handout: Path, screen: Screen) -> Result:
+    result = self_check(
+        handout, args.assignment, args.part, fork_self=True, before_searching=screen.show_so_far
+    )
+    screen.show(result)
     if args.json:
         write_atomically(args.json, json.dumps(result))
     if args.html:

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from flask import Blueprint, Response, abort, url_for
 
 from grader.batch.decisions import grades_of, open_book
-from grader.batch.publish import class_pages, render_report
+from grader.batch.publish import class_pages, render_report, render_staff_page
 from grader.desk.web import desk, done, handle, marker, page, typed
 from grader.errors import GraderError
 from grader.gradebook.attention import subject_of
@@ -101,10 +101,12 @@ def class_page(name: str) -> Response:
 
 
 @views.get("/reports/<student>.html")
-def report(student: str) -> Response:
+@views.get("/staff/<student>.html", endpoint="staff_page", defaults={"for_staff": True})
+def report(student: str, for_staff: bool = False) -> Response:
     book = desk().book
     stored = desk().output.load(student) if student in book.results else None
     if stored is None:
         abort(404)
     result, manifest = book.terms.result(stored, book.manifest), book.terms.manifest(book.manifest)
-    return _static(render_report(result, manifest, desk().grades.by_student[student].standing))
+    render = render_staff_page if for_staff else render_report
+    return _static(render(result, manifest, desk().grades.by_student[student].standing))

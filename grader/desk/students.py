@@ -16,7 +16,7 @@ from grader.gradebook.attention import concerns_of
 from grader.gradebook.marks import SWITCHES, checked_number, mark_value, needs_reason
 from grader.gradebook.record import OF_A_STUDENT, Change, Key
 from grader.intake.read import read_path
-from grader.report.highlight import code_lines
+from grader.report.html import marked_listings
 
 views = Blueprint("students", __name__)
 _MOST_LINES = 400  # of one function
@@ -32,11 +32,7 @@ def one() -> bytes:
     book, student = desk().book, student_in(typed("who"))
     stored = desk().output.load(student) if student in book.results else None
     result = stored and book.terms.priced(stored)
-    code = {}
-    for name, listing in result["listings"].items() if result else ():
-        assert result
-        faults = [fault for fault in result["faults"] if fault["file"] == listing["file"]]
-        code[name] = code_lines(listing, {n for it in faults for n in it["lines"]}, _MOST_LINES)
+    code = marked_listings(result, _MOST_LINES) if result else {}
     keys = [key for kind in OF_A_STUDENT for key in book.record.keys(kind, student)]
     history = [decision for key in keys for decision in book.record.history(key)]
     return page(

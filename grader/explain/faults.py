@@ -40,9 +40,13 @@ def _only_waits(fault: Fault, findings: Findings) -> bool:
     return all(fault.checks.isdisjoint(found.checks) for found in findings.faults)
 
 
+def _checks_of(fault: Fault) -> list[Check]:
+    return [check for check in fault.part.checks if check in fault.checks]
+
+
 def first_check(fault: Fault, findings: Findings) -> Check:
     """The one that shows it most plainly."""
-    checks = [check for check in fault.part.checks if check in fault.checks]
+    checks = _checks_of(fault)
     return next((check for check in checks if not findings.mended[check].ok), checks[0])
 
 
@@ -50,7 +54,7 @@ def describe_fault(
     fault: Fault, cost: float, findings: Findings, submission: Submission, key: Key
 ) -> tuple[FaultResult, list[Place]]:
     """With the places that it points at."""
-    places, message = _places_and_words(fault, cost, findings, key)
+    places, message, check = _places_and_words(fault, cost, findings, key)
     places = [place for place in dict.fromkeys(places) if _is_shown(place, submission)]
     file = places[0].file if places else ""
     lines = [place.line for place in places if place.file == file][:MOST_LINES]
@@ -67,7 +71,13 @@ def describe_fault(
         message=message,
         where=[source.describe(line) for line in lines] if source else [],
         excerpt=excerpt(source, lines) if source else [],
+        checks=[check.name, *(c.name for c in _checks_of(fault) if c is not check)],
     )
+    outcome = findings.mended[check].outcome
+    raised = outcome.message if outcome.failure == "crashed" else ""
+    error = fault.mend.error if fault.mend else raised
+    if error and message.startswith(error):
+        result["error"] = error
     if fault.mend:
         result["mend"] = changes(submission, findings.text, fault.mend.changed)
     return result, [Place(file, line) for line in lines]
@@ -80,18 +90,19 @@ def _is_shown(place: Place, submission: Submission) -> bool:
 
 def _places_and_words(
     fault: Fault, cost: float, findings: Findings, key: Key
-) -> tuple[list[Place], str]:
+) -> tuple[list[Place], str, Check]:
+    """With the check that they come from."""
     check = first_check(fault, findings)
     if fault.mend:
-        return list(fault.mend.places), _mended(fault, cost, findings)
+        return list(fault.mend.places), _mended(fault, cost, findings), _checks_of(fault)[0]
     if fault.part in findings.unwritten and not fault.mistake:
-        return [], "This part is not written yet."
+        return [], "This part is not written yet.", check
     compared = findings.mended[check]
     waited_for = part_waited_for(check, findings) if compared.outcome.failure else None
     if waited_for and not all(findings.mended[other].ok for other in waited_for.checks):
-        return [], f"It cannot run until `{waited_for.name}` does."
+        return [], f"It cannot run until `{waited_for.name}` does.", check
     if _only_waits(fault, findings):
-        return [], "These checks count once the faults before them are put right."
+        return [], "These checks count once the faults before them are put right.", check
 
     from grader.explain.places import Lead, find_lead
     from grader.mend.functions import Program
@@ -106,7 +117,7 @@ def _places_and_words(
     compared, lead = findings.mended[check], leads.get(check, Lead([], ""))
     reading = next(iter(readings(compared)), "")
     said = compared.outcome.message or lead.words or f"It fails this check: {check.title} {reading}"
-    return lead.places, said if said == lead.words else f"{said}\n{lead.words}".strip()
+    return lead.places, said if said == lead.words else f"{said}\n{lead.words}".strip(), check
 
 
 def _mended(fault: Fault, cost: float, findings: Findings) -> str:

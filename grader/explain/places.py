@@ -63,7 +63,7 @@ def _crash(compared: Compared, suspects: Suspects) -> Lead | None:
     before = [place for place in _written(suspects, earlier) if place != stopped[0]]
     if not before:
         return Lead(stopped, "")
-    return Lead([*stopped, *before], "It stops on the first line. The others lead up to it.")
+    return Lead([*stopped, *before], "It stops on the line named first. The others lead up to it.")
 
 
 def _departure(suspects: Suspects) -> Lead | None:

@@ -4,14 +4,23 @@ import textwrap
 from typing import Any
 
 from grader.assignment.public import Assignment
-from grader.model.result import Result
-from grader.report.terminal import describe_check
+from grader.model.audience import for_student
+from grader.model.result import FaultResult, Result
+from grader.report.faults import account_of, sort_faults
+from grader.report.terminal import describe_check, describe_fault
 
 
 def gradescope_results(result: Result, assignment: Assignment) -> dict[str, Any]:
-    """A test a check. Those that `assignment` lacks are staff-only, and wait for publication."""
+    """The faults, then a test a check.
+
+    Checks that `assignment` lacks are staff-only. They wait for publication, as does each fault
+    that is told of through one of them.
+    """
+    result = for_student(result, assignment.manifest)
     public = {check.id for part in assignment.parts.values() for check in part.checks}
-    tests = [
+    wrong = sort_faults(result["faults"], result).wrong
+    tests = [_fault_test(fault, result, public) for fault in wrong]
+    tests += [
         {
             "number": f"{i}.{j}",
             "name": f"{part['title']}: {check['title']}",
@@ -40,4 +49,15 @@ def gradescope_results(result: Result, assignment: Assignment) -> dict[str, Any]
             "sandbox": result["sandbox"],
         },
         "tests": tests,
+    }
+
+
+def _fault_test(fault: FaultResult, result: Result, public: set[str]) -> dict[str, Any]:
+    """It has no score of its own: its cost is taken from the checks."""
+    is_public = f"{fault['part']}.{fault['checks'][0]}" in public
+    return {
+        "name": f"To fix: {account_of(fault, result).title}",
+        "status": "failed",
+        "output": describe_fault(fault, result),
+        "visibility": "visible" if is_public else "after_published",
     }

@@ -61,6 +61,9 @@ def _text_of(report: bytes) -> str:
     for tag in page.select("details:not([open])"):  # text cannot be folded away
         if tag.summary:
             tag.replace_with(tag.summary)
+    for tag in page.select("div[data-n]"):  # a line of code, whose number and mark are styles
+        mark = ">" if "at" in tag.get_attribute_list("class") else " "
+        tag.insert(0, f"{mark} {tag['data-n']} | ")
     for tag in page(["td", "th", "small"]):
         tag.insert_before(" ")
     for tag in page([*_BLOCKS, *_HEADINGS]):

@@ -1,7 +1,7 @@
 """What a student may see of a result."""
 
 from grader.model.manifest import Manifest
-from grader.model.result import FaultResult, Result
+from grader.model.result import FaultResult, PartResult, Result
 
 WITHOUT_LINES = "This assignment does not show the line."
 
@@ -13,7 +13,15 @@ def for_student(result: Result, manifest: Manifest) -> Result:
         shown: FaultResult = fault.copy()
         shown.pop("mend", None)
         if not manifest.faults.lines and fault["lines"]:
+            message = f"{fault.get('error', '')}\n{WITHOUT_LINES}".strip()
             shown.update({"file": "", "lines": [], "where": [], "excerpt": [], "kind": ""})
-            shown.update({"proved": False, "message": WITHOUT_LINES})
+            shown.update({"proved": False, "message": message})
         faults.append(shown)
-    return {**result, "faults": faults}
+    parts = result["parts"]
+    if not manifest.faults.lines:
+        parts = {name: _without_traces(part) for name, part in parts.items()}
+    return {**result, "faults": faults, "parts": parts}
+
+
+def _without_traces(part: PartResult) -> PartResult:
+    return {**part, "checks": [{**check, "trace": []} for check in part["checks"]]}

@@ -134,6 +134,8 @@ class FaultResult(TypedDict):
     message: str  # what else is known about it
     where: list[str]  # each of `lines` as the student knows it: "lab/layers.py:12", or a cell
     excerpt: list[ShownLine]  # the lines among their neighbours
+    error: NotRequired[str]  # what it raises, if anything; `message` then starts with it
+    checks: NotRequired[list[str]]  # those of its part that show it; `message` tells of the first
     mend: NotRequired[list[Change]]  # only in staff's results, and never in a student's report
 
 

@@ -23,6 +23,7 @@ class _Row(NamedTuple):
     link: str
     names: str
     scores: tuple[float | None, ...]  # code, total, then the parts
+    faults: int  # with any, there is a staff page
     groups: str  # which filters show it, one a line: mistakes, failed checks and flags
 
 
@@ -72,6 +73,7 @@ class ClassPages:
             f"reports/{quote(result['student'], errors='backslashreplace')}.html",
             clip(names_of(result, standing), 200),
             (standing.code, standing.total, *map(scores.get, self._manifest.parts)),
+            len(result["faults"]),
             sys.intern("\n".join(sorted(groups))),
         )
         self._rows.append(row)

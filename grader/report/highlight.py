@@ -3,14 +3,17 @@
 import html
 import keyword
 import re
+import textwrap
 from collections.abc import Collection
+from difflib import SequenceMatcher
 
 from markupsafe import Markup
 
-from grader.model.result import Listing
+from grader.model.result import Change, Listing, ShownLine
 from grader.report.text import clip
 
 _LINE_LENGTH = 240
+_GAP = "<div class=gap>⋯</div>"
 _TOKEN = re.compile(
     r"(?=[^\s(),=])"  # passes over most characters quickly
     r"(?:(?P<c>#.*)"
@@ -45,13 +48,39 @@ def code_lines(listing: Listing, failing: Collection[int], most: int) -> Markup:
     coloured = highlight("\n".join(clip(lines[number], _LINE_LENGTH) for number in shown))
     written = {n for low, high in regions for n in shown if low <= n <= high}
 
-    gap, rows, previous = "<div class=gap>⋯</div>", [], first - 1
+    rows, previous = [], first - 1
     for number, line in zip(shown, coloured, strict=True):
-        rows.append(gap if number > previous + 1 else "")
+        rows.append(_GAP if number > previous + 1 else "")
         style = " class=at" if number in failing else " class=own" if number in written else ""
         rows.append(f"<div data-n={number}{style}>{line}</div>")
         previous = number
-    return Markup("".join(rows) + (gap if previous < numbers[-1] else ""))
+    return Markup("".join(rows) + (_GAP if previous < numbers[-1] else ""))
+
+
+def excerpt_lines(lines: list[ShownLine | None]) -> Markup:
+    """Each line is coloured alone, since an excerpt may start inside a string."""
+    rows = []
+    for line in lines:
+        if line is None:
+            rows.append(_GAP)
+        else:
+            style, text = " class=at" if line["marked"] else "", "".join(highlight(line["text"]))
+            rows.append(f"<div data-n={line['number']:d}{style}>{text}</div>")
+    return Markup("".join(rows))
+
+
+def difference(change: Change) -> Markup:
+    """The lines before and after, with what differs marked."""
+    lines = textwrap.dedent(f"{change['before']}\n{change['after']}").split("\n")
+    count = change["before"].count("\n") + 1
+    old, new = (re.findall(r"\d[\d.]*|\w+|\W", "\n".join(side)) for side in (lines[:count], lines[count:]))
+    before = after = ""
+    for tag, a, b, c, d in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        gone, come = html.escape("".join(old[a:b])), html.escape("".join(new[c:d]))
+        before += gone if tag == "equal" else f"<del>{gone}</del>"
+        after += come if tag == "equal" else f"<ins>{come}</ins>"
+    removed = f'<div class=before data-n="&minus;">{before}</div>'
+    return Markup(f'{removed}<div class=after data-n="+">{after}</div>')
 
 
 def _docstring_body(listing: Listing) -> range:

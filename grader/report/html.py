@@ -2,12 +2,15 @@
 
 from collections import defaultdict
 from typing import Any
+from urllib.parse import quote
 
 from markupsafe import Markup
 
 from grader.gradebook.standing import Standing
+from grader.model.audience import for_student
 from grader.model.manifest import Manifest
 from grader.model.result import KIND_WORDS, CheckResult, Result
+from grader.report.faults import short_print
 from grader.report.highlight import code_lines
 from grader.report.pages import render
 from grader.report.text import clip
@@ -15,21 +18,33 @@ from grader.report.text import clip
 MOST_BYTES = 150_000
 _TEXT_LIMITS = (16_000, 8000, 4000, 2000, 1000, 500, 250, 100, 40)  # tried until the page fits
 _KEPT_WHOLE = {"mistakes", "functions", "fix_first", "series", "regions", "file"}
+_KEPT_WHOLE |= {"part", "mistake", "lines", "status", "kind"}
+_MOST_OUTPUTS, _PRINTED_LINES, _PRINTED_WIDTH = 3, 20, 160
 
 
 def student_report(result: Result, manifest: Manifest, standing: Standing | None = None) -> str:
     questions = manifest.questions
     max_total = manifest.max_score + sum(question.points for question in questions)
     standing = standing or Standing(result["score"], None, max_total)
-    homes = _homes(result)
-    if result["fix_first"]:  # its diagnoses head the page
-        homes |= dict.fromkeys(result["parts"][result["fix_first"]]["mistakes"], "")
-    return _fitted("report.html", result, homes=homes, standing=standing, questions=questions)
+    settled = [
+        name
+        for name, mark in standing.overrides.items()
+        if name in result["parts"] and (mark.points or 0) >= result["parts"][name]["max_score"]
+    ]
+    shown = for_student(result, manifest)
+    return _fitted("report.html", shown, standing=standing, questions=questions, settled=settled)
+
+
+def staff_page(result: Result, manifest: Manifest, standing: Standing) -> str:
+    """One student's faults with their mends."""
+    file = f"{quote(result['student'], errors='backslashreplace')}.html"
+    questions = manifest.questions
+    return render("staff.html", result=result, standing=standing, questions=questions, file=file)
 
 
 def fragment(result: Result) -> str:
     """Its styles reach nothing outside it, and its colours follow the text around it."""
-    return _fitted("fragment.html", result, homes=_homes(result))
+    return _fitted("fragment.html", result)
 
 
 def _fitted(template: str, result: Result, **context: Any) -> str:
@@ -39,7 +54,9 @@ def _fitted(template: str, result: Result, **context: Any) -> str:
             template,
             # Shortening takes as long as rendering, and few results need it.
             result=result if limit == _TEXT_LIMITS[0] else _shortened(result, limit),
-            code=_code(result, most_lines=limit // 40),
+            code=marked_listings(result, most_lines=limit // 40),
+            homes=_homes(result),
+            outputs=_outputs(result, limit),
             kinds=_tally(result),
             **context,
         )
@@ -52,11 +69,11 @@ def _shortened(value: Any, limit: int, key: str = "") -> Any:
     if key in _KEPT_WHOLE:
         return value
     if isinstance(value, str):
-        return clip(value, limit // 4 if key == "printed" else limit)
+        return clip(value, limit)
     if isinstance(value, dict):
         return {name: _shortened(item, limit, name) for name, item in value.items()}
     if isinstance(value, list):
-        most = len(value) if key == "checks" else limit // 200
+        most = len(value) if key in ("checks", "faults", "where") else limit // 200
         kept = value[max(len(value) - most, 0) :] if key == "trace" else value[:most]
         return [_shortened(item, limit) for item in kept]
     return value
@@ -74,23 +91,38 @@ def _tally(result: Result) -> dict[str, tuple[int, int]]:
     return {word: (sum(passes[k]), len(passes[k])) for k, word in KIND_WORDS.items() if passes[k]}
 
 
-def _code(result: Result, most_lines: int) -> dict[str, Markup]:
-    failing = defaultdict(set)
+def _outputs(result: Result, limit: int) -> dict[str, str]:
+    """The first few different things that the code printed, each with its check's title."""
+    outputs: dict[str, str] = {}
     for check in _checks(result):
-        for location in check["trace"] if check["status"] != "passed" else ():
-            failing[location["file"]].add(location["line"])
-    return {
-        name: code_lines(listing, failing[listing["file"]], most_lines)
-        for name, listing in result["listings"].items()
+        lines = short_print(check["printed"], _PRINTED_LINES, _PRINTED_WIDTH)
+        if lines and len(outputs) < _MOST_OUTPUTS:
+            outputs.setdefault(clip("\n".join(lines), limit), check["title"])
+    return outputs
+
+
+def marked_listings(result: Result, most_lines: int) -> dict[str, Markup]:
+    """Lines are matched by their text too, since each cell of a notebook starts at line 1."""
+    faulty = {
+        (fault["file"], line["number"], line["text"].strip())
+        for fault in result["faults"]
+        for line in fault["excerpt"]
+        if line["marked"]
     }
+    code = {}
+    for name, listing in result["listings"].items():
+        lines = enumerate(listing["text"].split("\n"), listing["first_line"])
+        marked = {n for n, text in lines if (listing["file"], n, text.strip()) in faulty}
+        code[name] = code_lines(listing, marked, most_lines)
+    return code
 
 
 def _homes(result: Result) -> dict[str, str]:
-    """The one part that shows each function and each diagnosis, which parts may share."""
+    """The one part that shows each function, which parts may share."""
     parts, homes = result["parts"], dict[str, str]()
     for name in sorted(
         parts, key=lambda n: (n != result["fix_first"], parts[n]["status"] == "passed")
     ):
-        for shown in parts[name]["functions"] + parts[name]["mistakes"]:
-            homes.setdefault(shown, name)
+        for function in parts[name]["functions"]:
+            homes.setdefault(function, name)
     return homes

@@ -11,7 +11,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from grader.model.result import KIND_WORDS, STATUS_WORDS, CheckResult
+from grader.report import faults
 from grader.report.figures import draw
+from grader.report.highlight import difference, excerpt_lines
 from grader.report.markdown import markdown
 from grader.report.text import check_heading, compare, names_of, prose, sign
 from grader.sheet import to_text
@@ -54,6 +56,16 @@ ENVIRONMENT = _DictsFirst(
 )
 ENVIRONMENT.filters.update(points=to_text, prose=prose, sign=sign, compare=compare, draw=draw)
 ENVIRONMENT.filters.update(failing_first=_failing_first, markdown=markdown)
+ENVIRONMENT.filters.update(excerpt=excerpt_lines, difference=difference)
+ENVIRONMENT.tests.update(keeping_its_points=faults.keeps_its_points)
+ENVIRONMENT.globals.update(
+    account_of=faults.account_of,
+    keeps_its_points=faults.keeps_its_points,
+    sort_faults=faults.sort_faults,
+    state_of=faults.state_of,
+    where_to_start=faults.where_to_start,
+    CHARGED_ONCE=faults.CHARGED_ONCE,
+)
 ENVIRONMENT.globals.update(asset=_asset, allow=_allow, check_heading=check_heading)
 ENVIRONMENT.globals.update(KIND_WORDS=KIND_WORDS, STATUS_WORDS=STATUS_WORDS, names_of=names_of)
 

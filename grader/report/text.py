@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 from html import escape
+from typing import Literal
 
 from markupsafe import Markup
 
@@ -27,9 +28,9 @@ def prose(text: str) -> Markup:
     return Markup(_BACKTICKED.sub(r"<code>\1</code>", escape(text)))
 
 
-def sign(status: Status) -> Markup:
-    mark = {"passed": "✓", "unimplemented": "○", "blocked": "○"}.get(status, "✗")
-    label = STATUS_WORDS[status]
+def sign(status: Status | Literal["kept"]) -> Markup:
+    mark = {"passed": "✓", "unimplemented": "○", "blocked": "○", "kept": "↳"}.get(status, "✗")
+    label = "keeps its points" if status == "kept" else STATUS_WORDS[status]
     return Markup(f'<span class="sign {status}" role=img aria-label="{label}">{mark}</span>')
 
 

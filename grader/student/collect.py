@@ -10,7 +10,7 @@ import pytest
 
 from grader.errors import GraderError
 from grader.model.result import Result
-from grader.report.terminal import describe_check
+from grader.report.terminal import describe_failure
 from grader.student.handout import handout_assignment
 from grader.student.plugin import is_marker
 from grader.student.selfcheck import self_check
@@ -61,7 +61,7 @@ class CheckTest(pytest.Item):
         result = handout.result
         check = next(c for c in result["parts"][self.part]["checks"] if c["name"] == self.name)
         if check["status"] != "passed":
-            raise GraderError(describe_check(result, self.part, check))
+            raise GraderError(describe_failure(result, self.part, check))
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
         if isinstance(excinfo.value, GraderError):

@@ -6,6 +6,7 @@ from pathlib import Path
 from grader.assignment.public import Assignment
 from grader.errors import GraderError
 from grader.intake.read import read_path
+from grader.model.audience import for_student
 from grader.model.result import Result
 from grader.pipeline import Pipeline
 from grader.student.handout import MARKER, marker_of
@@ -37,7 +38,7 @@ def pack(handout: Path, assignment: Assignment, out: Path) -> Result:
     if packed.problem:
         raise GraderError(f"do not hand in {out}: {packed.problem}")
     with Pipeline.for_checking(assignment) as pipeline:
-        return pipeline.grade(packed)
+        return for_student(pipeline.grade(packed), manifest)
 
 
 def omissions(result: Result, assignment: Assignment) -> list[str]:

@@ -1,6 +1,6 @@
 """A student's own check: their files as saved, against the recorded key."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from grader.errors import GraderError
@@ -16,6 +16,7 @@ def self_check(
     assignment_name: str | None = None,
     parts: Collection[str] | None = None,
     fork_self: bool = False,
+    before_searching: Callable[[Result], None] | None = None,
 ) -> Result:
     handout = find_handout(path)
     assignment = handout_assignment(handout, assignment_name)
@@ -23,4 +24,4 @@ def self_check(
     if submission.problem:
         raise GraderError(f"{handout}: {submission.problem}")
     with Pipeline.for_checking(assignment, fork_self) as pipeline:
-        return for_student(pipeline.grade(submission, parts), assignment.manifest)
+        return for_student(pipeline.grade(submission, parts, before_searching), assignment.manifest)

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from grader.errors import GraderError
 from grader.model.result import Result
-from grader.report.terminal import use_colour
+from grader.report.terminal import can_redraw
 
 _POLL_SECONDS = 0.2
+FOOTER_ROWS = 3  # a blank line, the time, and the cursor
 
 
 def watch(handout: Path, action: Callable[[], Result]) -> Result:
@@ -24,7 +25,7 @@ def watch(handout: Path, action: Callable[[], Result]) -> Result:
             while (now := _stamps(handout)) == seen:
                 time.sleep(_POLL_SECONDS)
             seen = now
-            print("\x1b[H\x1b[2J" if use_colour() else "\n", end="")
+            print("\x1b[H\x1b[2J" if can_redraw() else "\n", end="")
             try:
                 result = action()
             except (GraderError, OSError) as error:

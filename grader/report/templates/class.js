@@ -3,8 +3,8 @@ const data = JSON.parse(byId("data").textContent);
 // Without accents or case, so that "muller" finds Müller.
 const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 const groups = data.groups.map((ids) => new Set(ids.split("\n")));
-const rows = data.rows.map(([student, link, names, scores, group], order) => ({
-  student, link, names, scores,
+const rows = data.rows.map(([student, link, names, scores, faults, group], order) => ({
+  student, link, names, scores, faults,
   groups: groups[group],
   text: folded(`${student} ${names}`),
   keys: [order, ...scores],
@@ -18,6 +18,11 @@ function line(row) {
   const element = (tag, fields) => Object.assign(document.createElement(tag), fields);
   cell.append(element("a", { href: row.link, textContent: row.student }));
   if (row.names !== row.student) cell.append(element("small", { textContent: row.names }));
+  if (row.faults) {
+    const href = row.link.replace(/^reports/, "staff");
+    const textContent = row.faults === 1 ? "1 fault" : `${row.faults} faults`;
+    cell.append(" ", element("a", { href, textContent, className: "kind" }));
+  }
   row.scores.forEach((score, index) => {
     const absent = ["not graded", row.scores[0] === null ? "" : "unmarked"][index] ?? "";
     const td = tr.insertCell();
