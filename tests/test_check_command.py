@@ -81,7 +81,7 @@ def test_the_table_comes_at_once_without_points_and_watch_fits_the_window(handou
     assert int(rows) == early.count("\n")
     assert "... / 20   failed" in early and not re.search(r"\d / ", early)
     assert final.count("\n") < 24 and max(map(len, final.splitlines())) <= 80
-    assert re.search(r"^  > \d+ \| +running_mean", final, re.M) and "96 / 100" in final
+    assert re.search(r"^  > \d+ \| .*momentum", final, re.M) and "96 / 100" in final
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="no pty")

@@ -73,7 +73,9 @@ def difference(change: Change) -> Markup:
     """The lines before and after, with what differs marked."""
     lines = textwrap.dedent(f"{change['before']}\n{change['after']}").split("\n")
     count = change["before"].count("\n") + 1
-    old, new = (re.findall(r"\d[\d.]*|\w+|\W", "\n".join(side)) for side in (lines[:count], lines[count:]))
+    old, new = (
+        re.findall(r"\d[\d.]*|\w+|\W", "\n".join(side)) for side in (lines[:count], lines[count:])
+    )
     before = after = ""
     for tag, a, b, c, d in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         gone, come = html.escape("".join(old[a:b])), html.escape("".join(new[c:d]))

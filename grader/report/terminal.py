@@ -65,12 +65,12 @@ def describe(result: Result, colour: bool = False) -> str:
 
 
 def describe_briefly(result: Result, colour: bool = False) -> str:
-    """For a small window: the score in one line, then the faults."""
+    """For a small window: the score in a line, the first fault, and a line for each other."""
     parts = result["parts"].values()
     passed = sum(part["status"] == "passed" for part in parts)
     score = f"{result['score'] or 0:g} / {result['max_score']:g}"
     head = f"{_paint(score, _BOLD, colour)}   {passed} of {len(parts)} parts pass"
-    return _paragraphs(head, *_findings(result, colour))
+    return _paragraphs(head, *_findings(result, colour, most_in_full=1))
 
 
 def describe_so_far(result: Result, colour: bool = False) -> str:
@@ -90,24 +90,29 @@ def _table(result: Result, colour: bool, final: bool = True) -> str:
     for name, part in result["parts"].items():
         state = state_of(name, result) if final else STATUS_WORDS[part["status"]]
         style = _DIM if final and keeps_its_points(part) else _COLOURS[part["status"]]
+        if not final and state == "passed" and any(c["message"] for c in part["checks"]):
+            state, style = "", _DIM  # it passes only on a ruling that the search may undo
         points = row(name, part["score"], part["max_score"])
-        lines.append(f"{points} {_paint(state, style, colour)}")
+        lines.append(f"{points} {_paint(state, style, colour)}".rstrip())
     total = row("total", result["score"] or 0, result["max_score"]).rstrip()
     return "\n".join([*lines, _paint(total, _BOLD, colour)])
 
 
-def _findings(result: Result, colour: bool) -> list[str]:
+def _findings(result: Result, colour: bool, most_in_full: int | None = None) -> list[str]:
     first, parts = result["fix_first"], result["parts"]
     if not first:
         return [_paint("Every check passes.", _GREEN, colour)]
     wrong, unwritten, waiting = sort_faults(result["faults"], result)
     failing = [check for check in parts[first]["checks"] if check["status"] != "passed"]
     blocks = []
-    for number, fault in enumerate(wrong, 1):
+    in_full = wrong[:most_in_full]
+    for number, fault in enumerate(in_full, 1):
         blocks.append(describe_fault(fault, result, colour, f"{number}. " if wrong[1:] else ""))
         check = check_of(fault, result)
         if check and check["status"] == "failed" and not (fault["kind"] or fault["mistake"]):
             blocks.append(_evidence(check, colour, fault["message"]))
+    rest = list(enumerate(wrong, 1))[len(in_full) :]
+    blocks.append("\n".join(_headline(fault, result, number) for number, fault in rest))
     if not result["faults"]:  # it lies in a part that was not asked for
         blocks.append(_evidence(failing[0], colour))
     blocks.append(_printed(failing[0], colour))
@@ -123,6 +128,11 @@ def _findings(result: Result, colour: bool) -> list[str]:
     if any(map(keeps_its_points, parts.values())):
         blocks.append(_paint(CHARGED_ONCE, _DIM, colour))
     return blocks
+
+
+def _headline(fault: FaultResult, result: Result, number: int) -> str:
+    place = fault["where"][0] if fault["where"] else fault["part"]
+    return _wrap(f"{account_of(fault, result).title} ({place})", f"{number}. ")
 
 
 def describe_fault(fault: FaultResult, result: Result, colour: bool = False, lead: str = "") -> str:
