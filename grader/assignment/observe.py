@@ -134,6 +134,18 @@ def same_groups(labels: Any) -> Any:
     return np.reshape(renamed, array.shape)
 
 
+def forbid(*calls: str, loops: bool = False, functions: Sequence[str] = ()) -> dict[str, Seen]:
+    """Calls, and Python loops, that the part's functions and their helpers must do without.
+
+    A call is named bare ("sort": any function or method of that name) or in full
+    ("numpy.linalg.inv", or "scipy" for all of it). `functions` narrows the rule to some
+    functions, or to methods such as "Classifier.distances".
+    """
+    rule = {"calls": list(calls), "loops": loops, "functions": list(functions)}
+    names = [*calls, "loops"] if loops else calls
+    return {f"use of {', '.join(names)}": Seen("forbid", rule)}
+
+
 def within(value: Any, low: float, high: float) -> Seen:
     """A number that must lie in a range: for random draws and training runs."""
     return Seen("within", value, (low, high))

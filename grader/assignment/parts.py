@@ -1,6 +1,7 @@
 """Parts and checks: what an author declares in checks.py."""
 
 import inspect
+import os
 import traceback
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -148,7 +149,7 @@ def blame(error: Exception) -> str:
 
 def load_parts(public: str, staff_only: str, names: list[str]) -> dict[str, Part]:
     """Run checks.py and return its parts: the named ones in that order, then the dropped ones."""
-    namespace: dict[str, Any] = {"__name__": "checks"}
+    namespace: dict[str, Any] = {"__name__": "checks", "__file__": os.path.abspath("checks.py")}
     try:
         for source, file in zip((public, staff_only), CHECK_FILES, strict=True):
             exec(compile(source, file, "exec"), namespace)

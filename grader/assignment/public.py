@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from grader.assignment.data import data_in, working_in
 from grader.assignment.manifest import MANIFEST, parse_manifest
 from grader.assignment.regions import definitions
 from grader.errors import GraderError
@@ -22,19 +23,21 @@ BUILT_IN = (_PACKAGE if (_PACKAGE / "assignments").is_dir() else _PACKAGE.parent
 
 @dataclass(frozen=True)
 class Assignment:
-    """Holds texts, not open files, so that it can travel to a worker with no shared disk."""
+    """Holds texts, so that it can travel to a worker with no shared disk. Data travels apart."""
 
     folder: Path
     manifest: Manifest
     checks: str  # source of checks.py
     starter: dict[str, str]  # the starter's Python files, by path in the handout
     staff_checks: str = ""  # goes on from `checks`; set only for grading
+    data: Path | None = None  # the folder that all code runs in, if the starter has data files
 
     @cached_property
     def declared_parts(self) -> dict[str, "Part"]:
         from grader.assignment.parts import load_parts
 
-        return load_parts(self.checks, self.staff_checks, list(self.manifest.parts))
+        with working_in(self.data):
+            return load_parts(self.checks, self.staff_checks, list(self.manifest.parts))
 
     @cached_property
     def parts(self) -> dict[str, "Part"]:
@@ -95,4 +98,5 @@ def _read(folder: Path) -> Assignment:
         parse_manifest(read_text(folder / MANIFEST), str(folder / MANIFEST)),
         read_text(folder / "checks.py"),
         {p.relative_to(starter).as_posix(): read_text(p) for p in sorted(starter.rglob("*.py"))},
+        data=starter if data_in(starter) else None,
     )

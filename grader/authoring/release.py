@@ -13,7 +13,8 @@ from grader.authoring.verify import require_releasable
 from grader.errors import GraderError
 from grader.model.submission import as_submission
 from grader.pipeline import Pipeline
-from grader.student.handout import PUBLIC_FILES, handout_files
+from grader.sandbox import libraries
+from grader.student.handout import PUBLIC_FILES, handout_files, has_large_data
 from grader.zips import write_zip, zipped
 
 _DISTRIBUTION = "numgrader"
@@ -40,11 +41,13 @@ def release(assignment: Assignment, reference: Reference | None, out: Path) -> N
     # Next week's wheel replaces this one, and the handout must go on working.
     manifest, files = assignment.manifest, handout_files(assignment, carry=True)
     _refuse_solved_starter(assignment)
-    name, wheel = build_wheel(assignment)
+    name, wheel = build_wheel(None if has_large_data(assignment) else assignment)
     requirements, notebook = f"./{name}", ""
     if manifest.notebook:
         requirements = f'"./{name}[notebook]" jupyterlab'
         notebook = f" `jupyter lab {manifest.notebook}` opens the notebook."
+    for library in libraries.providers_of(set(manifest.imports) - {"numpy"}):
+        requirements += f" {library}"
     install = _README.format(requirements=requirements, notebook=notebook)
     files |= {"README.md": install.encode() + files.get("README.md", b""), name: wheel}
     write_zip(out, {f"{manifest.name}/{path}": files[path] for path in files})

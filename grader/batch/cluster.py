@@ -4,16 +4,22 @@ import ipaddress
 import logging
 import secrets
 import sys
+import threading
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import urlsplit
 
+from grader.assignment.data import files_in
 from grader.batch.digests import grader_digest
 from grader.batch.local import Submit
 from grader.batch.worker import Batch, Graded, Task, Worker, failure, read
@@ -22,6 +28,13 @@ from grader.model.submission import Submission
 
 IN_FLIGHT = 512
 _idle: dict[str, list[Worker]] = defaultdict(list)  # in each Dask worker, by run
+_unpacked: dict[str, TemporaryDirectory[str]] = {}  # the assignment's data, likewise
+_unpacking = threading.Lock()
+
+
+@dataclass(repr=False)
+class _Files:
+    contents: dict[str, bytes]
 
 
 def require_private(address: str) -> None:
@@ -55,6 +68,17 @@ def cluster_workers(batch: Batch, address: str) -> Iterator[Submit]:
         raise GraderError(f"cannot reach the scheduler at {address}: {error}") from None
     run = secrets.token_hex(8)
 
+    @cache
+    def data() -> Any:
+        """A task of its own, so that Dask sends it to each worker once, and again if one dies."""
+        if not batch.assignment.data:
+            return None
+        files = _Files(
+            {n: path.read_bytes() for n, path in files_in(batch.assignment.data).items()}
+        )
+        with warnings.catch_warnings(action="ignore"):  # that it is large
+            return client.submit(copy, files, key=f"data-{run}")
+
     def submit(unread: Task) -> Future[Graded | None]:
         outcome: Future[Graded | None] = Future()
         task = read(batch, unread)
@@ -75,9 +99,8 @@ def cluster_workers(batch: Batch, address: str) -> Iterator[Submit]:
         remote = replace(batch, others=())  # they serve only to read submissions, here
         try:
             key = f"grade-{secrets.token_hex(8)}"
-            client.submit(_grade, run, _versions(), remote, travelling, key=key).add_done_callback(
-                collect
-            )
+            grading = client.submit(_grade, run, _versions(), remote, travelling, data(), key=key)
+            grading.add_done_callback(collect)
         except Exception as error:
             raise GraderError(f"the cluster at {address} failed: {error}") from None
         return outcome
@@ -99,7 +122,9 @@ def _versions() -> str:
     return f"Python {sys.version_info[0]}.{sys.version_info[1]} and numpy {version('numpy')}"
 
 
-def _grade(run: str, versions: str, batch: Batch, task: Task) -> Graded | None:
+def _grade(
+    run: str, versions: str, batch: Batch, task: Task, data: _Files | None = None
+) -> Graded | None:
     if batch.digests["grader"] != grader_digest():
         raise GraderError("a worker has another version of grader; install the same everywhere")
     if versions != _versions():  # or a grade would depend on which worker got it
@@ -110,7 +135,8 @@ def _grade(run: str, versions: str, batch: Batch, task: Task) -> Graded | None:
     try:
         worker = idle.pop()
     except IndexError:
-        worker = Worker(batch)
+        folder = _unpack(run, data) if data else None
+        worker = Worker(replace(batch, assignment=replace(batch.assignment, data=folder)))
     try:
         return worker.grade(task)
     finally:
@@ -119,6 +145,20 @@ def _grade(run: str, versions: str, batch: Batch, task: Task) -> Graded | None:
             worker.close()
 
 
+def _unpack(run: str, data: _Files) -> Path:
+    with _unpacking:
+        if run not in _unpacked:
+            folder = TemporaryDirectory(prefix="grader-data-")
+            for name, content in data.contents.items():
+                path = Path(folder.name, name)
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(content)
+            _unpacked[run] = folder
+        return Path(_unpacked[run].name).resolve()
+
+
 def _release(run: str) -> None:
     for worker in _idle.pop(run, []):
         worker.close()
+    if folder := _unpacked.pop(run, None):
+        folder.cleanup()

@@ -10,6 +10,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
+from grader.assignment.data import checksums
 from grader.assignment.manifest import MANIFEST, parse_manifest
 from grader.assignment.public import Assignment, read_text
 from grader.assignment.reference import Reference
@@ -90,8 +91,9 @@ def grade_class(
         settings.folders = {"assignment": str(assignment.folder), "reference": str(reference.own)}
         settings.options |= options or {}
         seed, seed_label = output.seed(seed)
+        data = checksums(assignment.data).items()
         digests = {
-            "checks": digest(assignment.manifest, assignment.checks, assignment.starter),
+            "checks": digest(assignment.manifest, assignment.checks, assignment.starter, *data),
             "reference": reference.digest,
             "grader": grader_digest(),
             "seed": seed_label,

@@ -42,6 +42,8 @@ def _texts(value: Comparison) -> tuple[str, str]:
             return span(value), excerpt(seen)
         case "note":
             return "not graded", excerpt(seen)
+        case "forbid":
+            return "none", seen or "none"
         case "slopes":
             return excerpt(seen[1:]), excerpt(seen[:1])
     if work := value.work:

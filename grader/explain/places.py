@@ -27,6 +27,8 @@ def find_lead(
     for value in compared.wrong:
         if value.work:
             return Lead([Place(*place) for place in value.work.costly], value.work.reading)
+        if value.breach:
+            return Lead(list(value.breach.places), value.breach.reading)
     if trail is None or landmarks is None:
         frames = [Place(frame.file, frame.line) for frame in reversed(compared.outcome.trace)]
         return Lead([place for place in frames if program.is_written(place)][:1], "")

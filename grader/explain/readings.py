@@ -32,6 +32,8 @@ def _read(value: Comparison, compared: Compared) -> str:
     name, seen, wanted = f"`{value.name}`", value.observed, value.expected.value
     if value.work:
         return value.work.reading
+    if value.breach:
+        return value.breach.reading
     if seen is None:
         return f"{name} is missing or None."
     if isinstance(seen, str) and isinstance(wanted, str):

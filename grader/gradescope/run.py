@@ -2,7 +2,9 @@
 
 import json
 import secrets
+import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from grader.assignment.public import find_assignment
@@ -16,7 +18,7 @@ from grader.model.submission import as_submission
 from grader.pipeline import Pipeline
 from grader.sandbox.confine import landlock
 
-_OPEN = ("python", "submission")
+_OPEN = ("python", "submission", "data")
 
 
 def _shut_out_others(root: Path) -> list[Path]:
@@ -28,10 +30,21 @@ def _shut_out_others(root: Path) -> list[Path]:
     return closed
 
 
+def _open_data(root: Path) -> Path | None:
+    """Moves the data out of the staff's folder, once, while the image is built."""
+    packed, data = root / "source" / "data", root / "data"
+    if packed.is_dir():
+        shutil.rmtree(data, ignore_errors=True)
+        shutil.move(packed, data)
+        for path in (data, *data.rglob("*")):
+            path.chmod(0o755 if path.is_dir() else 0o644)
+    return data.resolve() if data.is_dir() else None
+
+
 def run(root: Path, trial: bool) -> None:
     """A `trial` grades the reference, so that a faulty image fails while it is built."""
     hidden = _shut_out_others(root)
-    assignment = find_assignment(root / "source" / "assignment")
+    assignment = replace(find_assignment(root / "source" / "assignment"), data=_open_data(root))
     reference = read_reference(root / "source" / "reference", assignment)
     if trial:
         submission = as_submission(reference.solution)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,14 +12,26 @@ from grader.assignment.observe import Array, Role, Seen
 from grader.assignment.parts import Check
 from grader.judge.work import WorkRuling, judge_work
 from grader.model.outcome import Outcome, clean
+from grader.model.trail import Place
 
 ZERO = 1e-6  # how far a true zero may be off, unless its check says otherwise
 MOST_TEXT = 20_000  # characters kept of a text, to show where it differs
 TOLERANCE = 1e-4  # unless a check asks for a wider one, whole numbers must be met
 WHOLE = 0.01  # to within this much, however large they are
-JUDGED: tuple[Role, ...] = ("equal", "within", "work")
+JUDGED: tuple[Role, ...] = ("equal", "within", "work", "forbid")
 # Between these multiples of what is allowed, other inputs might give the other verdict.
 CLOSE_CALL = {"equal": (0.01, 30), "within": (0.6, 2)}
+
+
+class Breach(NamedTuple):
+    """Of what a check forbids. Only the trusted side makes one, from the submission's text."""
+
+    what: str
+    places: tuple[Place, ...]
+
+    @property
+    def reading(self) -> str:
+        return f"It uses {self.what}. This exercise is to be done without."
 
 
 class Expectation:
@@ -53,6 +65,7 @@ class Comparison:
     observed: Any  # None, text, or an array: in the expected shape wherever that is possible
     excess: float  # its error, as a multiple of what is allowed
     work: WorkRuling | None = None
+    breach: Breach | None = None
 
     @property
     def ok(self) -> bool:
@@ -144,6 +157,10 @@ def _compare(name: str, expected: Expectation, seen: Any) -> Comparison:
         work = judge_work(Seen("work", wanted, expected.limits), seen)
         seen = None
         return verdict(work.ok, work)
+    if expected.role == "forbid":
+        if isinstance(seen, Breach):
+            return Comparison(name, expected, seen.what, math.inf, breach=seen)
+        return Comparison(name, expected, None, 0)
     if not isinstance(seen, np.ndarray):
         seen = seen if isinstance(seen, str) else None
         same = expected.role != "slopes" and not isinstance(wanted, np.ndarray) and seen == wanted

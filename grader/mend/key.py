@@ -4,23 +4,28 @@ import hashlib
 import json
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from grader.assignment.data import working_in
 from grader.assignment.mistakes import Mistake
 from grader.assignment.observe import Draws, Seen
 from grader.assignment.parts import Check, Part, blame
 from grader.assignment.public import FINGERPRINTS, KEY, Assignment
 from grader.assignment.values import Unmet, Unusable
 from grader.errors import GraderError
-from grader.judge.compare import ZERO, Expectation, compare
+from grader.judge.compare import ZERO, Breach, Expectation, compare
 from grader.judge.fingerprint import Fingerprint, fingerprint
 from grader.judge.work import fresh_problem
 from grader.model import wire
+from grader.model.edit import Sources
 from grader.model.outcome import Outcome
 from grader.model.trail import Landmarks
+from grader.sandbox import libraries
 from grader.sandbox.loader import Code, Loader, compiled
 from grader.sandbox.runner import capturing, observe
 from grader.sandbox.trying import follow
@@ -92,6 +97,15 @@ class Key(ABC):
     def counts_work(self, check: Check) -> bool:
         return any(wanted.role == "work" for wanted in self.expected(check).values())
 
+    def breaches(self, check: Check, sources: Sources) -> dict[str, Breach]:
+        """Of what the check forbids."""
+        if all(wanted.role != "forbid" for wanted in self.expected(check).values()):
+            return {}
+        from grader.mend.forbidden import breaches
+        from grader.mend.functions import Program
+
+        return breaches(Program(sources, self.assignment), check.part, self.expected(check))
+
     def numbers(self, check: Check) -> int:
         """How many it asks for that only real work gives. The more, the less an accident passes."""
         expected = self.public.expected(check).values()
@@ -114,6 +128,7 @@ class LiveKey(Key):
         super().__init__(assignment, seed)
         self._reference, self._seed = reference, seed
         self._sources = assignment.starter | reference.solution
+        libraries.load(assignment.manifest.imports)  # so that their generators can be seeded
         self._code = lru_cache(maxsize=512)(self._load)
         self.solution: Code = self._code(None)
         self._expected: dict[Check, Expected] = {}
@@ -144,11 +159,20 @@ class LiveKey(Key):
             name: f.size for module in modules for name, f in module.functions.items() if f.size
         }
 
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        with working_in(self.assignment.data), capturing():
+            yield
+
     def expected(self, check: Check) -> Expected:
         if check not in self._expected:
             try:
-                with capturing():
+                with self._running():
                     self._expected[check] = _expectations(check, self._solve(check))
+                for breach in self.breaches(check, self._sources).values():
+                    del self._expected[check]
+                    file, line = breach.places[0]
+                    raise ValueError(f"line {line} of {file} uses {breach.what}")
             except Exception as error:
                 raise GraderError(f"{check.id} fails on the reference: {blame(error)}") from error
         return self._expected[check]
@@ -182,7 +206,7 @@ class LiveKey(Key):
 
     def landmarks(self, check: Check) -> Landmarks:
         if check not in self._landmarks:
-            with capturing():
+            with self._running():
                 trail = follow(check, self.solution, self.seeds[check.id], self._sources)
             digests = {made.digest for made in trail.made} | {call.digest for call in trail.calls}
             calls = [(call.function, call.digest) for call in trail.calls]
@@ -199,13 +223,17 @@ class LiveKey(Key):
                     exec(compiled(text, file)[0], namespace)
 
         patches = {file: partial(redefine, file) for file, _ in edited}
-        return Code(Loader(self._sources, assignment.manifest.imports, patches), assignment.homes)
+        loader = Loader(self._sources, assignment.manifest.imports, patches)
+        with self._running():  # before any check, as in the sandbox: importing may draw or seed
+            for file in assignment.manifest.files:
+                loader.load(file)
+        return Code(loader, assignment.homes)
 
     def fingerprint(self, check: Check, form: int) -> Fingerprint:
         if (check, form) not in self._fingerprints:
             code = self._code(form)
             try:
-                with capturing(), warnings.catch_warnings(action="ignore"):
+                with self._running(), warnings.catch_warnings(action="ignore"):
                     seen = observe(check, code, self.seeds[check.id], numeric=False)
                 outcome = Outcome({name: value.value for name, value in seen.items()})
             except Exception:

@@ -10,6 +10,7 @@ from grader.judge.compare import Compared, Observations, compare
 from grader.judge.fingerprint import fingerprint
 from grader.mend.key import Key
 from grader.model.edit import Sources
+from grader.model.outcome import Outcome
 from grader.sandbox.process import Launcher
 from grader.sandbox.session import History, Session, StandIns
 
@@ -89,10 +90,19 @@ class Observer:
             outcomes = session.run(checks, key.seeds, stand_ins, numeric) if checks else []
             for check, outcome in zip(checks, outcomes, strict=True):
                 if not (numeric and outcome.failure):
+                    outcome = _with_breaches(outcome, check, key, session.sources)
                     found[check] = compare(check, outcome, key.expected(check))
                     found[check].on_public_inputs = key is not self.key
             checks = [c for c in checks if found[c].wrong and found[c].having("slopes")]
         return found
+
+
+def _with_breaches(outcome: Outcome, check: Check, key: Key, sources: Sources) -> Outcome:
+    """A rule is broken whatever the sandbox says, even that the check crashed."""
+    found = key.breaches(check, sources)
+    if found and check.is_rule and outcome.failure:
+        return Outcome(dict(found))
+    return outcome._replace(values=outcome.values | found) if found else outcome
 
 
 def _differ(one: Compared, other: Compared) -> bool:

@@ -1,5 +1,6 @@
 """The libraries that a manifest lists, with all that they may load later."""
 
+import random
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,6 +10,10 @@ from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from grader.errors import GraderError
 
 if TYPE_CHECKING:
     from importlib.metadata import Distribution
@@ -20,12 +25,37 @@ _UNLISTED_PARTS = {"torch": ["_dynamo"]}  # which every optimiser loads
 def load(imports: Iterable[str]) -> None:
     """With the parts that load on first use, which would else be charged to a check's time."""
     for name in imports:
-        library = import_module(name)
+        try:
+            library = import_module(name)
+        except ModuleNotFoundError as error:
+            raise GraderError(
+                f"the assignment needs {error.name}, which is not installed"
+            ) from None
         if name == "numpy":  # its lazy parts are quick, and every self-check would wait for them
             continue
         for part in [*getattr(library, "__all__", ()), *_UNLISTED_PARTS.get(name, ())]:
             with suppress(Exception), warnings.catch_warnings(action="ignore"):
                 getattr(library, part)
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)  # a pool of threads does not survive a fork
+
+
+def reset(seed: int) -> None:
+    """Seeds the global generators. SciPy, pandas and scikit-learn draw from numpy's."""
+    np.random.seed(seed)
+    random.seed(seed)
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.manual_seed(seed)
+        torch.set_grad_enabled(True)
+
+
+def providers_of(imports: Iterable[str]) -> list[str]:
+    """What pip calls them: scikit-learn for sklearn."""
+    from importlib import metadata
+
+    outside = sorted(set(imports) - sys.stdlib_module_names)
+    providers = metadata.packages_distributions() if outside else {}
+    return [providers.get(name, [name])[0] for name in outside]
 
 
 class _Needed(NamedTuple):

@@ -4,6 +4,7 @@ import __future__
 
 import ast
 import builtins
+import os
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import lru_cache
@@ -82,7 +83,7 @@ class Loader:
             module = self.modules[name] = ModuleType(name)
             is_package = not file or file.endswith("__init__.py")
             vars(module).update(
-                __file__=file,
+                __file__=file and os.path.abspath(file),  # code runs in the handout's folder
                 __package__=name if is_package else parent_name,
                 __builtins__=self._builtins,
             )

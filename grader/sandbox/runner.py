@@ -2,6 +2,7 @@
 
 import dis
 import io
+import os
 import re
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -15,6 +16,7 @@ from grader.assignment import observe as helpers
 from grader.assignment.observe import Draws, InCase, Seen
 from grader.assignment.parts import CHECK_FILES, Check
 from grader.assignment.values import flatten
+from grader.sandbox import libraries
 from grader.sandbox.loader import Code
 
 MAX_PRINTED = 2000
@@ -43,7 +45,7 @@ def observe(
     """Whatever the code raises is raised."""
     rng.seed(seed)
     rng.numeric = numeric
-    np.random.seed(seed ^ 0x5EED)  # weights and masks come from the global generator
+    libraries.reset(seed ^ 0x5EED)  # weights and masks come from the global generators
     with np.errstate(all="ignore"):
         returned = check.observe(code, rng)
     if not isinstance(returned, Mapping):
@@ -107,6 +109,8 @@ def _failure(error: BaseException, files: Collection[str]) -> dict[str, Any]:
     text = ""
     with suppress(Exception):  # its __str__ is the student's code too
         text = str(error)[:600]
+        if isinstance(error, OSError) and len(here := os.getcwd() + os.sep) > 2:
+            text = text.replace(here, "")  # a path in the handout is the same on every machine
     kind = type(error).__name__
     status, message = "crashed", f"{kind}: {text}".removesuffix(": ")
     if isinstance(error, NotImplementedError):

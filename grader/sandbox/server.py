@@ -13,6 +13,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
+from grader.assignment import data
 from grader.assignment.public import Assignment
 from grader.model import wire
 from grader.model.manifest import Limits, Manifest
@@ -31,9 +32,8 @@ if TYPE_CHECKING:
 def describe(assignment: Assignment, confinement: Confinement) -> bytes:
     """What a server is told when it starts: nothing that a submission may not see."""
     texts = [assignment.checks, assignment.starter, assignment.staff_checks]
-    return wire.encode(
-        {"manifest": vars(assignment.manifest), "confinement": confinement, "texts": texts}
-    )
+    setup = {"manifest": vars(assignment.manifest), "confinement": confinement, "texts": texts}
+    return wire.encode({**setup, "data": str(assignment.data or "")})
 
 
 def _limit_resources(limits: Limits) -> None:
@@ -67,6 +67,8 @@ def _run_child(
                 die_with_parent(parent)  # after any change of user, which would cancel it
             if walls:
                 walls.restrict_calls()
+            elif assignment.data:
+                data.guard(assignment.data)
         except Exception as error:
             channel.send({"ready": f"{type(error).__name__}: {error}"})
         else:
@@ -148,7 +150,7 @@ def _prepare(assignment: Assignment, confinement: Confinement) -> "Walls | None"
     if confinement != "none":
         from grader.sandbox.confine import Walls
 
-        walls = Walls(confinement, imports)
+        walls = Walls(confinement, imports, data.linked_from(assignment.data))
     _limit_resources(assignment.manifest.limits)  # each child inherits them
     return walls
 
@@ -157,7 +159,9 @@ def main() -> NoReturn:
     channel = Channel(os.dup(0), os.dup(1))
     setup = channel.receive()
     manifest = Manifest(**{**setup["manifest"], "limits": Limits(*setup["manifest"]["limits"])})
-    assignment = Assignment(Path(), manifest, *setup["texts"])
+    checks, starter, staff_checks = setup["texts"]
+    folder = Path(setup["data"]) if setup["data"] else None
+    assignment = Assignment(Path(), manifest, checks, starter, staff_checks, data=folder)
     if len(sys.argv) > 1:
         channel.requests.close()
         channel.replies.close()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from grader.assignment.data import working_in
 from grader.assignment.parts import Check, Part
 from grader.assignment.public import Assignment
 from grader.errors import SandboxError
@@ -56,6 +57,7 @@ class Session:
     ) -> None:
         self._launcher, self._assignment = launcher, assignment
         self.sources, self.history = sources, history or History()
+        folder = assignment.data or folder  # staff's data counts, not the student's copy
         self._folder = str(folder.resolve()) if folder else None
         self._link: Link | None = None
         self._stalled: list[Part] = []  # their functions are not called again
@@ -88,7 +90,7 @@ class Session:
             link.send(
                 {"part": part.name, "checks": numbered, "stand_ins": names, "numeric": numeric}
             )
-            serve = _server(link, stand_ins)
+            serve = _server(link, stand_ins, self._assignment.data)
             for check in rest:
                 outcome = self._outcome(link, serve)
                 if not outcome.fatal:
@@ -110,7 +112,7 @@ class Session:
         """One request of the search."""
         link = self.connect()
         link.send({**request, "stand_ins": [[], stand_ins.given, stand_ins.served]})
-        return self._outcome(link, _server(link, stand_ins))
+        return self._outcome(link, _server(link, stand_ins, self._assignment.data))
 
     def _outcome(self, link: Link, handle: Callable[[dict[str, Any]], bool]) -> Outcome:
         try:
@@ -188,14 +190,15 @@ class Session:
             self._link = None
 
 
-def _server(link: Link, stand_ins: StandIns) -> Callable[[dict[str, Any]], bool]:
+def _server(link: Link, stand_ins: StandIns, data: Path | None) -> Callable[[dict[str, Any]], bool]:
     """Answers the calls of served functions, and says whether a message was one."""
     service = Service(stand_ins.reference, stand_ins.served) if stand_ins.reference else None
 
     def serve(message: dict[str, Any]) -> bool:
         if service is None or "call" not in message:
             return False
-        link.send(service.answer(message))
+        with working_in(data):
+            link.send(service.answer(message))
         return True
 
     return serve

@@ -7,7 +7,7 @@ import gc
 import math
 import time
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from types import FunctionType
 from typing import Any
 
@@ -20,19 +20,23 @@ from grader.model.outcome import Outcome
 from grader.model.trail import Place, Trail
 from grader.sandbox.loader import Code, Loader
 from grader.sandbox.runner import entries_in, observe
-from grader.sandbox.watching import Counter, Recorder
+from grader.sandbox.watching import LARGE, Counter, Recorder
+from grader.sandbox.weighing import Reads, Scale
 
 MOST_LINES = 300_000  # in one run of a check
 
 
 def follow(check: Check, code: Code, seed: int, files: Collection[str]) -> Trail:
     """Run a check under close watch."""
-    recorder = Recorder(files, MOST_LINES, check.part.layers)
+    return _follow(check, code, seed, Recorder(files, MOST_LINES, check.part.layers))
+
+
+def _follow(check: Check, code: Code, seed: int, recorder: Recorder) -> Trail:
     try:
         with recorder.watching():
             observe(check, code, seed, numeric=False)
     except BaseException as error:
-        entries = entries_in(error, files)[-8:]
+        entries = entries_in(error, recorder.files)[-8:]
         return recorder.trail(
             [Place(e.tb_frame.f_code.co_filename, e.tb_lineno or 0) for e in entries]
         )
@@ -51,7 +55,12 @@ class Trier:
         self.landmarks: dict[str, set[str]] = {}
         self.functions: dict[tuple[str, str], list[FunctionType]] = {}
         self.modules_searched = 0
-        self.lines = 0  # run so far
+        self.lines = 0  # run so far, with the weight of heavier work
+        # Weighing takes time itself, so plain numpy code on small arrays is spared it.
+        self.heavy = bool(set(assignment.manifest.imports) - {"numpy"})
+        self.reads = Reads()
+        if assignment.data:
+            self.reads.listen(assignment.data)
         time.sleep = lambda seconds: None
 
     def answer(self, request: dict[str, Any], loader: Loader) -> dict[str, Any]:
@@ -68,7 +77,13 @@ class Trier:
 
     def trail(self, request: dict[str, Any]) -> dict[str, Any]:
         check = self.checks[request["check"]]
-        trail = follow(check, self.code, self.seeds[check.id], self.loader.sources)
+        recorder = Recorder(self.loader.sources, MOST_LINES, check.part.layers)
+        trail = _follow(check, self.code, self.seeds[check.id], recorder)
+        self.heavy = self.heavy or recorder.largest >= LARGE or self.reads.bytes > 0
+        if self.heavy:  # the search sizes its batches by the steps
+            before = self.lines
+            self._run(check, MOST_LINES)
+            trail = trail._replace(steps=self.lines - before)
         return {"trail": [list(trail.lines.items()), *trail[1:]]}
 
     def tries(self, request: dict[str, Any]) -> dict[str, Any]:
@@ -103,13 +118,14 @@ class Trier:
 
     def _run(self, check: Check, most_lines: int) -> tuple[Compared | None, Counter]:
         counter = Counter(self.loader.sources, most_lines, check.part.layers)
+        scale = Scale(counter, self.reads)
         try:
-            with counter.watching():
+            with counter.watching(), scale.weighing() if self.heavy else nullcontext():
                 seen = observe(check, self.code, self.seeds[check.id], numeric=False)
         except BaseException:
             return None, counter
         finally:
-            self.lines += counter.lines
+            self.lines += counter.lines + round(scale.weight)
         outcome = Outcome({name: value.value for name, value in seen.items()})
         return compare(check, outcome, self.expected[check.id]), counter
 

@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from grader.assignment.values import untensored
 from grader.model.trail import Call, Made, Place, Sort, Trail
 
 LINES_A_LAYER = 5  # what a call of a layer counts as
 MOST_NOTED = 1500  # values, and calls
+LARGE = 20_000  # elements, from which an array costs far more than the line that makes it
 _SORTS: dict[type, Sort] = {
     int: "int",
     float: "float",
@@ -30,20 +32,54 @@ class OutOfLines(BaseException):
     """It ran more lines than allowed. A count stops a loop at the same point on every machine."""
 
 
+def is_tensor(value: Any) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(value, torch.Tensor)
+
+
+def size_of(value: Any) -> int:
+    """The elements of an array, a tensor or a data frame; else 0."""
+    if type(value) is np.ndarray:
+        return value.size
+    if is_tensor(value):
+        return int(value.numel())
+    return int(value.size) if _is_pandas(value) else 0
+
+
+def _is_pandas(value: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(value, pandas.Series | pandas.DataFrame)
+
+
 def digest(value: Any) -> str:
     """One number that tells values apart, whatever their shape or order. "" if it says nothing."""
     if type(value) is np.float64:
         return f"{value * abs(value + 0.37):.5e}" if value else ""
-    if type(value) is not np.ndarray or value.dtype.kind != "f" or value.size < 2:
+    if type(value) is np.ndarray:
+        return _digest_array(value, 5)
+    if not is_tensor(value) or not value.is_floating_point() or value.is_meta:
         return ""
-    flat = value.ravel()
+    try:
+        array = untensored(value)
+    except (RuntimeError, TypeError):  # it has no storage, as inside torch.vmap
+        return ""
+    digits = 5 if array.dtype == np.float64 else 3  # single precision rounds the others away
+    if array.size == 1:
+        return f"{array.item() * abs(array.item() + 0.37):.{digits}e}" if array.item() else ""
+    return _digest_array(array.astype(np.float64), digits)
+
+
+def _digest_array(array: Any, digits: int) -> str:
+    if array.dtype.kind != "f" or array.size < 2:
+        return ""
+    flat = array.ravel()
     if flat[0] == flat[1] == flat[-1] and not (flat != flat[0]).any():
         return ""
-    return f"{flat @ abs(flat + 0.37) / flat.size:.5e}"
+    return f"{flat @ abs(flat + 0.37) / flat.size:.{digits}e}"
 
 
 def sort_of(value: Any) -> Sort:
-    if isinstance(value, np.ndarray):
+    if isinstance(value, np.ndarray) or is_tensor(value):
         return "matrix" if value.ndim > 1 and min(value.shape[:2]) > 1 else "vector"
     return _SORTS.get(type(value), "other")
 
@@ -51,7 +87,11 @@ def sort_of(value: Any) -> Sort:
 def variables(frame: FrameType) -> dict[str, Any]:
     """A frame's local names, and a method's attributes as `self.NAME`."""
     found = dict(frame.f_locals)
-    for name, value in getattr(found.get("self"), "__dict__", {}).items():
+    attributes = getattr(found.get("self"), "__dict__", {})
+    if "_parameters" in attributes and "_buffers" in attributes:  # a torch.nn.Module
+        public = {name: value for name, value in attributes.items() if not name.startswith("_")}
+        attributes = {**public, **attributes["_parameters"], **attributes["_buffers"]}
+    for name, value in attributes.items():
         found[f"self.{name}"] = value
     return found
 
@@ -121,7 +161,7 @@ class Recorder(Counter):
         self.sorts: dict[str, dict[str, Sort]] = {}
         self.stack: list[_Running] = []
         self.layer_frame: FrameType | None = None
-        self.count = self.elements = 0
+        self.count = self.elements = self.largest = 0
 
     def enter(self, frame: FrameType, event: str, argument: Any) -> Any:
         if self.layer_frame:
@@ -174,6 +214,7 @@ class Recorder(Counter):
                 self.elements += value.size if type(value) is np.ndarray else 0
 
     def _note_sort(self, frame: FrameType, name: str, value: Any) -> None:
+        self.largest = max(self.largest, size_of(value))
         code = frame.f_code
         function = code.co_qualname.partition(".<locals>")[0]
         sorts = self.sorts.setdefault(f"{code.co_filename}:{function}", {})

@@ -88,7 +88,7 @@ def debug(handout: Path, assignment: Assignment, result: Result) -> None:
     loader = Loader(sources, assignment.manifest.imports)
     loader.on_import = lambda module: sys.modules.setdefault(module.__name__, module)
     seeds = RecordedKey(assignment).seeds
-    with contextlib.chdir(submission.folder or "."):
+    with contextlib.chdir(assignment.data or submission.folder or "."):
         _show_to_pdb(sources)
         print(f"\nRunning {checks[0].id if first else 'the checks'} here. Ctrl-C stops a loop.")
         try:

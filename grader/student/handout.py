@@ -1,7 +1,10 @@
 """The folder that a student works in."""
 
+import json
+from dataclasses import replace
 from pathlib import Path
 
+from grader.assignment.data import checksum, checksums, data_in, files_in
 from grader.assignment.manifest import MANIFEST, Table
 from grader.assignment.public import (
     BUILT_IN,
@@ -18,6 +21,8 @@ from grader.intake.read import named_in
 
 CARRIED = ".grader"  # holds an assignment that does not ship with grader
 PUBLIC_FILES = (MANIFEST, "checks.py", KEY, FINGERPRINTS)
+MOST_CARRIED = 20_000_000  # bytes of data; of more, a handout holds one copy and its checksums
+CHECKSUMS = "data.json"
 
 
 def find_handout(path: Path) -> Path:
@@ -38,7 +43,20 @@ def handout_assignment(handout: Path, name: str | None = None) -> Assignment:
         return find_assignment(name)
     name = Table.parse(read_text(marker), str(marker), ["assignment"]).text("assignment", r"[\w-]+")
     carried = handout / CARRIED / name
-    return find_assignment(next((f for f in (carried, BUILT_IN / name) if f.is_dir()), name))
+    assignment = find_assignment(next((f for f in (carried, BUILT_IN / name) if f.is_dir()), name))
+    if not (carried / CHECKSUMS).is_file():
+        return assignment
+    for file, given in json.loads(read_text(carried / CHECKSUMS)).items():
+        if not (handout / file).is_file() or checksum(handout / file) != given:
+            raise GraderError(
+                f"{handout / file} is missing or has been changed. Your work is graded with the "
+                "file as it was handed out, so copy that back from the handout."
+            )
+    return replace(assignment, data=handout.resolve())
+
+
+def has_large_data(assignment: Assignment) -> bool:
+    return sum(path.stat().st_size for path in data_in(assignment.data).values()) > MOST_CARRIED
 
 
 def _packed_assignment(archive: Path) -> Assignment:
@@ -61,16 +79,16 @@ def handout_files(assignment: Assignment, carry: bool = False) -> dict[str, byte
     folder, manifest, name = assignment.folder, assignment.manifest, assignment.manifest.name
     if not all((folder / file).exists() for file in PUBLIC_FILES):
         raise GraderError(f"{name} has no key yet; run `grader build` first")
-    starter = {
-        path.relative_to(folder / "starter").as_posix(): path.read_bytes()
-        for path in sorted((folder / "starter").rglob("*"))
-        if path.is_file() and not {"__pycache__", ".ipynb_checkpoints"} & set(path.parts)
-    }
+    starter = {file: path.read_bytes() for file, path in files_in(folder / "starter").items()}
     files = {**starter, MARKER: marker_of(assignment)}
     if carry or folder != BUILT_IN / name:
         files |= {f"{CARRIED}/{name}/{file}": (folder / file).read_bytes() for file in PUBLIC_FILES}
         # Answers are what a student adds to the notebook, so that is needed as it was given.
         given = [file for file in starter if file.endswith(".py") or file == manifest.notebook]
+        if has_large_data(assignment):
+            files[f"{CARRIED}/{name}/{CHECKSUMS}"] = json.dumps(checksums(assignment.data)).encode()
+        else:
+            given += data_in(assignment.data)
         files |= {f"{CARRIED}/{name}/starter/{file}": starter[file] for file in given}
     return files
 

@@ -66,8 +66,10 @@ def choose(preferred: Confinement, folders: Sequence[Path]) -> Confinement:
 class Walls:
     """Prepared once, then raised in each child while it has one thread."""
 
-    def __init__(self, confinement: Confinement, imports: Iterable[str]) -> None:
-        self._files = way(confinement).Files(readable_for(imports))
+    def __init__(
+        self, confinement: Confinement, imports: Iterable[str], data: Sequence[Path] = ()
+    ) -> None:
+        self._files = way(confinement).Files(readable_for(imports, data))
         if sys.platform == "linux":
             from grader.sandbox.confine.calls import CallFilter
 

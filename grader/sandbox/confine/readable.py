@@ -30,7 +30,7 @@ class Readable(NamedTuple):
     named: list[Path]  # each of these as Python knows it, perhaps through links
 
 
-def readable_for(imports: Iterable[str]) -> Readable:
+def readable_for(imports: Iterable[str], data: Iterable[Path] = ()) -> Readable:
     """Never a whole prefix, which may be a checkout or a home."""
     standard = Path(sysconfig.get_path("stdlib"))
     # conda and pyenv keep the libraries of extension modules beside the standard library.
@@ -40,7 +40,7 @@ def readable_for(imports: Iterable[str]) -> Readable:
     system += [file for folder in folders if folder.is_absolute() for file in folder.glob("*.so*")]
     sites = [*map(Path, site.getsitepackages()), standard / "site-packages"]
     sites.append(Path(site.getusersitepackages()))
-    packages = libraries.locations(imports, sites)
+    packages = [*libraries.locations(imports, sites), *data]
     named = [path for path in (*system, *sites, *packages) if path.exists()]
     return Readable(_outermost(system), _outermost(sites), _outermost(packages), named)
 
