@@ -200,7 +200,7 @@ def test_charnet_in_another_style_gets_full_marks(grade):
 def test_the_biased_running_variance_costs_once_however_it_is_reestimated(grade):
     forms = [f for f in REFERENCES["charnet"].forms if f.mistake == "norm-running-var-biased"]
     assert lost(grade("charnet", solved("charnet", BY_MOMENTUM, forms=forms))) == {
-        "norm_forward": 3
+        "norm_forward": 6
     }
 
 

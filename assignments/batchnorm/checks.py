@@ -153,7 +153,7 @@ def add_forward_checks(part, axis, param, same_habit=None):
 
 
 def backward_part(name, title, forward, axis, param, points):
-    part = Part(name, title, [name], needs=[forward])
+    part = Part(name, title, [name], needs=[forward], over=forward.over)
 
     def cache_of(code, inputs):
         return run_forward(getattr(code, forward.name), inputs, dict(param))[1]
@@ -341,7 +341,8 @@ def less_work(code, rng):
     )
 
 
-ln_forward = Part("layernorm_forward", "Layer norm, forward", ["layernorm_forward"])
+BATCHNORM = [bn_forward, bn_backward, bn_alt]  # layer norm may be built on it
+ln_forward = Part("layernorm_forward", "Layer norm, forward", ["layernorm_forward"], over=BATCHNORM)
 add_forward_checks(ln_forward, 1, {}, same_habit=bn_shape)
 ln_backward = backward_part("layernorm_backward", "Layer norm, backward", ln_forward, 1, {}, SHORT)
 
@@ -573,8 +574,8 @@ def shape(code, rng):
     return net_shapes(code, rng, ("W", "b"))
 
 
-def norm_part(name, title, norm, layers, points):
-    part = Part(name, title, ["FullyConnectedNet"], follows=[fc_plain], over=[*layers, *GIVEN])
+def norm_part(name, title, norm, layers, points, follows):
+    part = Part(name, title, ["FullyConnectedNet"], follows=follows, over=[*layers, *GIVEN])
 
     @part.check(1)
     def parameters(code, rng):
@@ -609,13 +610,14 @@ def norm_part(name, title, norm, layers, points):
     return part, gradient
 
 
-BATCHNORM, LAYERNORM = [bn_forward, bn_backward, bn_alt], [ln_forward, ln_backward]
+LAYERNORM = [ln_forward, ln_backward]
 fc_batchnorm, bn_gradient = norm_part(
     "fc_batchnorm",
     "The net with batch norm",
     "batchnorm",
     BATCHNORM,
     {"loss": 2, "gradients": 3, "test": 2},
+    [fc_plain],
 )
 fc_layernorm, ln_gradient = norm_part(
     "fc_layernorm",
@@ -623,6 +625,7 @@ fc_layernorm, ln_gradient = norm_part(
     "layernorm",
     BATCHNORM + LAYERNORM,
     {"loss": 1.5, "gradients": 2.5, "test": 1},
+    [fc_plain, fc_batchnorm],
 )
 
 

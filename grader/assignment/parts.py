@@ -124,6 +124,11 @@ class Part:
         return [item for item in self.over if isinstance(item, str)]
 
     @property
+    def needed_functions(self) -> set[str]:
+        """Those of the parts that it needs, which are graded there."""
+        return {name for part in self.needs for name in part.functions} - set(self.functions)
+
+    @property
     def layers(self) -> list[str]:
         """All that it only calls."""
         return self.graded_beneath + self.named_beneath + self.dropped_beneath

@@ -122,7 +122,9 @@ def _part(
     checks = [_check(c, findings, prices.rulings[c], submission) for c in part.checks]
     status, message = part_status([check["status"] for check in checks]), ""
     seen = findings.mended
-    unsound = [p for p in part.beneath if not all(seen[check].ok for check in p.checks)]
+    unsound = [
+        p for p in findings.layers_called(part) if not all(seen[check].ok for check in p.checks)
+    ]
     if status == "unimplemented":
         outcome = findings.handed_in[part.checks[0]].outcome
         message = outcome.message if outcome.failure == "unimplemented" else ""

@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from grader.judge.compare import Compared
-from grader.mend.edits.scope import names_in, variable
+from grader.mend.edits.scope import names_in
 from grader.mend.functions import Program
 from grader.mend.suspects import Suspects
 from grader.model.trail import Call, Landmarks, Place, Trail
@@ -32,7 +32,7 @@ def find_lead(
     if trail is None or landmarks is None:
         frames = [Place(frame.file, frame.line) for frame in reversed(compared.outcome.trace)]
         return Lead([place for place in frames if program.is_written(place)][:1], "")
-    suspects = Suspects(program, trail, landmarks, passing)
+    suspects = Suspects(program, trail, landmarks, passing, compared.check.part.needed_functions)
     return (
         _crash(compared, suspects)
         or _departure(suspects)
@@ -108,20 +108,16 @@ def _callers(suspects: Suspects, call: Call | None, neighbour: Call | None) -> l
 
 
 def _unused(suspects: Suspects) -> Lead | None:
-    """A result that is worked out and never read."""
-    for place in _written(suspects, [*map(suspects.start_of, reversed(suspects.trail.lines))]):
-        function, statement = (
-            suspects.program.function_at(place),
-            suspects.program.statement_at(place),
-        )
-        if not (function and statement and isinstance(statement.node, ast.Assign)):
-            continue
-        name = variable(statement.node.targets[0])
-        read = {n for other in function.statements for n in names_in(other.node, ast.Load)}
-        computed = isinstance(statement.node.value, ast.BinOp | ast.Call | ast.UnaryOp)
-        if computed and name.isidentifier() and name not in read and place in suspects.doubtful:
-            return Lead([place], f"`{name}` is worked out here, and never used.")
-    return None
+    """The last result that is worked out and never read."""
+    order = list(suspects.trail.lines)
+    made = {made.name for made in suspects.trail.made if made.digest}
+    unused = [(name, at) for name, at in suspects.unused.items() if name in made and at in order]
+    if not unused:
+        return None
+    name, place = max(unused, key=lambda item: order.index(item[1]))
+    later = [at for at in order if at.file == place.file and at.line > place.line]
+    following = _written(suspects, sorted(set(map(suspects.start_of, later)) - {place}))[:2]
+    return Lead([place, *following], f"`{name}` is worked out on the first line, and never used.")
 
 
 def _wrong_value(compared: Compared, suspects: Suspects) -> Lead | None:

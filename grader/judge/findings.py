@@ -42,3 +42,13 @@ class Findings:
     # Checks that still fail just as one of an earlier part does, each with that one.
     repeats: dict[Check, Check] = field(default_factory=dict)
     unwritten: frozenset[Part] = frozenset()
+
+    def layers_called(self, part: Part) -> list[Part]:
+        """The parts beneath this one that its failing checks ran, or stopped in."""
+        failing = [self.mended[check] for check in part.checks if not self.mended[check].ok]
+        trails = [self.trails[c.check] for c in failing if c.check in self.trails]
+        called = {call.function for trail in trails for call in trail.calls}
+        called |= {frame.function for c in failing for frame in c.outcome.trace}
+        if any(compared.outcome.failure == "blocked" for compared in failing):
+            return part.beneath
+        return [other for other in part.beneath if called.intersection(other.functions)]

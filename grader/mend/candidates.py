@@ -15,6 +15,7 @@ from grader.model.edit import Edit, Kind, Sources, Splice
 from grader.model.trail import Place
 
 MOST_STATEMENTS = 120
+_NOT_IN_A_VALUE = (Kind.AXIS, Kind.IN_PLACE, Kind.ORDER)  # a digest tells none of these
 Batch = tuple[float, Callable[[], Iterable[Edit]]]  # the least surprise in it, and how to make it
 
 
@@ -83,8 +84,7 @@ class Candidates:
 
     def _extra(self, edit: Edit, suspicion: Suspicion) -> float:
         file, start, end, new = edit.splices[0]
-        # A value's digest is the same in any shape.
-        in_value = start >= suspicion.value_starts and edit.kind not in (Kind.AXIS, Kind.IN_PLACE)
+        in_value = start >= suspicion.value_starts and edit.kind not in _NOT_IN_A_VALUE
         extra = suspicion.in_its_value if in_value else suspicion.elsewhere
         for name in self.suspects.odd_settings:
             if name in new and name not in self.program.sources[file][start:end]:

@@ -205,13 +205,13 @@ def _unmended(part: Part, findings: Findings, key: Key) -> Iterator[Fault]:
     # Over something wrong, right code can give the values of a known mistake.
     unsound = [
         check
-        for other in (*part.needs, *(() if key.solution else part.beneath))
+        for other in (*part.needs, *(() if key.solution else findings.layers_called(part)))
         for check in other.checks
         if not seen[check].ok and check.kind != "shape" and not check.builds_on
     ]
     steady = [c for c in steady if c.premise_holds or not part.needs]
     forms = key.forms_of(part)
-    if unsound and part.beneath:
+    if unsound and not part.needs:
         forms = {n: mistake for n, mistake in forms.items() if key.mistakes[mistake].unwritten}
     named = name_each(steady, forms, lambda compared, form: _known(key, compared, form))
     for name, checks in named.items():
@@ -249,6 +249,8 @@ def fail_alike(one: Compared, other: Compared, key: Key) -> bool:
         return True
     if {value.name for value in one.wrong} & {value.name for value in other.wrong}:
         return True
-    if one.check.part.over:
-        return all(key.public.landmarks(compared.check).calls for compared in (one, other))
-    return other.check in key.telling and bool(other.outcome.failure or one.check.kind == "shape")
+    call_layers = [bool(key.public.landmarks(compared.check).calls) for compared in (one, other)]
+    if any(call_layers):
+        return all(call_layers)
+    crashes = one.outcome.failure or other.outcome.failure
+    return other.check in key.telling and bool(crashes or one.check.kind == "shape")

@@ -73,6 +73,17 @@ class Module:
         return parse(text) or ast.Module([], []), breaks
 
     @cached_property
+    def loose_words(self) -> set[str]:
+        """The names outside its definitions, as in a table of layers or an `import ... as`."""
+        found = set()
+        for top in self.parsed[0].body:
+            for node in () if isinstance(top, ast.FunctionDef | ast.ClassDef) else ast.walk(top):
+                match node:
+                    case ast.Name(name) | ast.Attribute(_, name) | ast.alias(name, str()):
+                        found.add(name)
+        return found
+
+    @cached_property
     def functions(self) -> dict[str, "Function"]:
         """The top-level functions and the methods, by qualified name. The last of a name wins."""
         tree, breaks = self.parsed
@@ -252,5 +263,5 @@ class Program:
                 for function in (
                     f for file in homes.get(name, ()) for f in self.definitions(name, file)
                 ):
-                    waiting += function.words
+                    waiting += function.words | function.module.loose_words
         return found

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice, takewhile
 from typing import NamedTuple
 
-from grader.assignment.parts import Check
+from grader.assignment.parts import Check, Part
 from grader.mend.bench import Bench, Report
 from grader.mend.candidates import Candidates
 from grader.mend.edits import difference
@@ -63,6 +63,10 @@ class Search:
         return sorted(tries.hits, key=lambda proposal: proposal.rank)
 
 
+def _share_code(part: Part, other: Part) -> bool:
+    return part in (other, *other.needs, *other.follows) or bool({*part.needs} & {*other.needs})
+
+
 class _Tries:
     """The single edits of one text, tried in order."""
 
@@ -75,8 +79,9 @@ class _Tries:
         self.give_up_above = self.give_up_at = float("inf")
         self.before = next(iter(self._try([None])), None)
         key, part = search.key, search.probe.part
-        proven = {name for other in part.needs for name in other.functions} - {*part.functions}
-        suspects = Suspects(program, trail, key.landmarks(search.probe), search.passing, proven)
+        suspects = Suspects(
+            program, trail, key.landmarks(search.probe), search.passing, part.needed_functions
+        )
         self.candidates = Candidates(
             suspects, program.functions_of(part), list(key.expected(search.probe))
         )
@@ -142,22 +147,21 @@ class _Tries:
     def _allow_for_rivals(self, edit: Edit, after: Report) -> None:
         """Look on a little for a better edit, and longer while related checks still fail."""
         search, part = self.search, self.search.probe.part
-        related = {
-            c.id for c in search.witnesses if part in (c.part, *c.part.needs, *c.part.follows)
-        }
+        related = {check.id for check in search.witnesses if _share_code(part, check.part)}
         self.complete |= related <= after.passed
         margin, effort = FOR_RIVALS if self.complete else FOR_RIVALS_IF_PARTIAL
         self.give_up_above = min(self.give_up_above, edit.surprise + margin)
         self.give_up_at = min(self.give_up_at, search.spent + effort)
 
     def try_elsewhere(self) -> None:
-        """A change that puts one result right may belong further up, where it puts all right."""
-        if not self.hits or self.complete:
+        """A change that works on one line may belong on another, where it puts more right."""
+        if not self.hits:
             return
         sources, made = self.program.sources, self.candidates.made
         changes = {difference(hit.edits[0], sources)[1:] for hit in self.hits}
         words = {word for _, put in changes for word in put.split()[-1:]}
-        rest = takewhile(lambda edit: edit.surprise < self.give_up_above + 3, self.edits)
+        most = self.give_up_above + (0 if self.complete else 3)
+        rest = takewhile(lambda edit: edit.surprise < most, self.edits)
         alike = (edit for edit in rest if any(word in edit.splices[0].text for word in words))
         batch = list(islice((e for e in alike if difference(e, sources)[1:] in changes), 40))
         self.search.spent += EFFORT_AN_EDIT * (self.candidates.made - made)

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from grader.judge.departure import Departure, depart
-from grader.mend.edits.scope import names_changed, names_in
+from grader.mend.edits.scope import names_changed, names_in, wasted
 from grader.mend.functions import Function, Program, Statement
 from grader.model.trail import Landmarks, Place, Trail
 
@@ -117,12 +117,26 @@ class Suspects:
         }
 
     @cached_property
+    def unused(self) -> dict[str, Place]:
+        """The results that it works out and never reads."""
+        found: dict[str, Place] = {}
+        for function in dict.fromkeys(map(self.program.function_at, self.trail.lines)):
+            if function and function.name not in self.proven:
+                ran = {place.line for place in self.trail.lines if place.file == function.file}
+                if self.trail.crash:
+                    ran |= {line for line in function.lines if line >= max(ran & {*function.lines})}
+                lines = wasted(function, ran).items()
+                found |= {name: Place(function.file, line) for name, line in lines if name != "_"}
+        return {name: at for name, at in found.items() if self.program.is_written(at)}
+
+    @cached_property
     def _pointed_at(self) -> dict[Place, float]:
         doubts = [place for place, doubt in self.doubtful.items() if doubt]
         doubts = [place for place in doubts if self.program.is_written(place)]
         found = dict.fromkeys(doubts[:1] if self.landmarks.digests else [], FIRST_DOUBT)
         for place in list(found):  # a value may be right for something else, and wrong here
             found |= dict.fromkeys(self.makers(place)[:2], FIRST_DOUBT / 2)
+        found |= dict.fromkeys(self.unused.values(), FIRST_DOUBT)
         for place in self.crash or self.departing_lines:
             found |= dict.fromkeys(self.makers(place), FEEDS_CRASH if self.crash else FIRST_DOUBT)
         if self.departure and self.departure.call and self.departure.previous:

@@ -24,8 +24,8 @@ LIKELY_RULES = (
     *calls.RULES,
 )
 # These bring in a variable from anywhere, so they are many, and each is unlikely.
-UNLIKELY_RULES = (terms.added_variables, calls.added_arguments)
-UNLIKELY_FROM, REPEATED_FROM = 3, 2.5  # the least surprise of such an edit
+UNLIKELY_RULES = (terms.added_variables, terms.added_terms, calls.added_arguments)
+UNLIKELY_FROM, REPEATED_FROM = 2.8, 2.5  # the least surprise of such an edit
 REPEATED_UNDER = 3.6  # only a likely slip is made twice
 LIKELY_CHANCE, UNLIKELY_CHANCE = 1.5, 0.6  # of all that one rule makes of one expression
 MOST_REPEATS = 8

@@ -4,10 +4,13 @@ import ast
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
+import numpy as np
+
 from grader.mend.edits.scope import (
     ARRAYS,
     ATOM,
     LOOSEST,
+    NUMBERS,
     PRODUCT,
     SIGNED,
     is_target,
@@ -40,6 +43,12 @@ def wrapped(site: Site) -> Iterator[Edit]:
     atom = term.operand(ATOM)
     if isinstance(site.node, ast.Constant) or is_target(site.node):
         return
+    is_called = isinstance(site.parent, ast.Call) and site.parent.func is site.node
+    if not is_called and callable(getattr(np.ndarray, getattr(site.node, "attr", ""), None)):
+        yield site.becomes(f"{term.text}()", Kind.BRACKETS, 0.5)
+    if term.sort == "table" and isinstance(site.parent, ast.Call):
+        for entry in site.scope.given_entries:
+            yield site.becomes(f"{{**{term.text}, {entry}}}", Kind.MISSING, 3)
     if isinstance(site.node, ast.Call) and isinstance(site.parent, ast.Assign):
         yield site.becomes(f"{atom}[0]", Kind.MISSING, 2.5)
     if isinstance(site.parent, ast.For) and site.parent.iter is site.node:
@@ -96,6 +105,9 @@ def unwrapped(site: Site) -> Iterator[Edit]:
                 arguments = [owner, *arguments]
             for inner in arguments[:1]:
                 yield site.becomes(scope.text(inner), Kind.SURPLUS, 2.6, tightness(inner))
+            if scope.sort(function) in NUMBERS and len(arguments) == 1:  # as on paper: 2(a + b)
+                left, right = (scope.term(n).operand(SIGNED) for n in (function, arguments[0]))
+                yield site.becomes(f"{left} * {right}", Kind.OPERATOR, 0, PRODUCT)
             name = getattr(function, "attr", "")
             if name == "reshape" and arguments:
                 yield site.becomes(f"{scope.term(arguments[0]).operand(ATOM)}.T", Kind.AXIS, 2.2)
@@ -240,7 +252,7 @@ def sequences(site: Site) -> Iterator[Edit]:
             yield listed(longer, Kind.MISSING, surprise + (0 if position == len(items) else 1))
     # A cache is packed in one place and unpacked in another, mostly under the same names.
     for other in scope.tuples_like(items):
-        yield listed(other, Kind.ORDER if len(other) == len(items) else Kind.MISSING, 1.2)
+        yield listed(other, Kind.ORDER if len(other) == len(items) else Kind.MISSING, 0.3)
 
 
 def conditions(site: Site) -> Iterator[Edit]:

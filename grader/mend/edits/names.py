@@ -59,7 +59,7 @@ def _mismatch(written: Sort, other: Sort) -> float | None:
 def variables(site: Site) -> Iterator[Edit]:
     node, scope = site.node, site.scope
     name, line = variable(node), site.statement.node.lineno
-    if not (name or isinstance(node, ast.Subscript)) or name == "self":
+    if not (name or isinstance(node, ast.Subscript) or _is_reduction(node)) or name == "self":
         return
     if is_target(node):
         yield from _targets(site, name) if name else ()
@@ -88,10 +88,14 @@ def variables(site: Site) -> Iterator[Edit]:
             yield site.becomes(other, Kind.SPELLING, 1)
 
 
+def _is_reduction(node: ast.expr) -> bool:
+    return isinstance(node, ast.Call) and getattr(node.func, "attr", "") in _FAMILIES[0]
+
+
 def _targets(site: Site, name: str) -> Iterator[Edit]:
     """A result that goes to one name, while later lines read another."""
     scope, line = site.scope, site.statement.node.lineno
-    base = 3.8 if scope.reads[name] else 2.2
+    base = 2.2 if scope.wasted.get(name) == line or not scope.reads[name] else 3.8
     beside = names_in(site.statement.node, ast.Store)
     for other in scope.reads:
         wanted = other in scope.assigned or scope.is_undefined(other, line)

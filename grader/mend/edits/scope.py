@@ -4,7 +4,7 @@ import ast
 import builtins
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -26,6 +26,7 @@ SYMBOLS: dict[type, tuple[str, int]] = {
     ast.Pow: ("**", POWER),
     ast.BitXor: ("^", LOOSEST),
 }
+WASTED = -1.2  # the surprise that a value gains where it would otherwise go unused
 _BUILT_IN_SORTS: dict[str, Sort] = {"len": "int", "int": "int", "str": "text", "list": "list"}
 _BUILT_IN_SORTS |= {"range": "list", "reversed": "list", "float": "float", "dict": "table"}
 
@@ -96,6 +97,39 @@ def names_changed(statement: ast.stmt) -> list[str]:
     return [name for owner in owners if (name := variable(owner))]
 
 
+def wasted(function: Function, ran: Collection[int]) -> dict[str, int]:
+    """The results that are worked out and never read, each with its line."""
+    statements = [s for s in function.statements if any(line in ran for line in s.lines)]
+    found: dict[str, int] = {}
+    for position, statement in enumerate(statements):
+        node = statement.node
+        if not isinstance(node, ast.Assign) or not isinstance(
+            node.value, ast.BinOp | ast.Call | ast.UnaryOp
+        ):
+            continue
+        in_loops = [
+            s for s in statements if s.node.lineno < node.lineno <= (s.node.end_lineno or 0)
+        ]
+        loop = next((s.node for s in in_loops if isinstance(s.node, ast.For | ast.While)), None)
+        following = statements[position + 1 :]
+        again = [s for s in statements[: position + 1] if loop and s.node.lineno > loop.lineno]
+        targets = [inner for target in node.targets for inner in ast.walk(target)]
+        for name in (n.id for n in targets if isinstance(n, ast.Name) and is_target(n)):
+            if not _is_read(name, following) and not _is_read(name, again):
+                found.setdefault(name, node.lineno)
+    return found
+
+
+def _is_read(name: str, statements: Sequence[Statement]) -> bool:
+    """Before it is set again."""
+    for statement in statements:
+        if name in names_in(statement.node, ast.Load):
+            return True
+        if name in names_in(statement.node, ast.Store):
+            return False
+    return False
+
+
 def stem_of(node: ast.AST, parent: ast.AST) -> str:
     """The text before the number in f"W{i}", "W%d" % i or "W" + str(i); else empty."""
     match node:
@@ -162,7 +196,7 @@ class Scope:
     @cached_property
     def assigned(self) -> dict[str, int]:
         """The line from which each variable exists."""
-        found = {a.arg: 0 for a in ast.walk(self.function.node.args) if isinstance(a, ast.arg)}
+        found = {a.arg: 0 for a in ast.walk(self.function.node) if isinstance(a, ast.arg)}
         for function in self.relatives:
             for statement in function.statements:
                 for name in names_in(statement.node, ast.Store):
@@ -214,12 +248,19 @@ class Scope:
         return name not in self.outer_names
 
     @cached_property
-    def _variables(self) -> list[Term]:
+    def wasted(self) -> dict[str, int]:
+        return wasted(self.function, self.ran)
+
+    def _variables(self, line: int) -> list[Term]:
         return [
-            Term(name, self.sorts.get(name, ""), ATOM, 0 if self.reads[name] else -0.7, line)
-            for name, line in self.assigned.items()
+            Term(name, self.sorts[name], ATOM, WASTED if self._is_spare(name, line) else 0, first)
+            for name, first in self.assigned.items()
             if name in self.sorts and name not in ("self", "_")
         ]
+
+    def _is_spare(self, name: str, line: int) -> bool:
+        """Whether it holds a value that nothing else uses."""
+        return self.wasted.get(name, line) < line
 
     @cached_property
     def phrases(self) -> list[Term]:
@@ -257,7 +298,7 @@ class Scope:
     def terms(self, statement: Statement) -> list[Term]:
         """What exists by the time that a statement runs."""
         line = statement.node.lineno
-        return [term for term in self._variables + self.phrases if term.line < line]
+        return [term for term in self._variables(line) + self.phrases if term.line < line]
 
     @cached_property
     def tables(self) -> list[list[str]]:
@@ -270,6 +311,23 @@ class Scope:
                 case ast.Call(ast.Name("dict"), _, keywords):
                     found.append([keyword.arg for keyword in keywords if keyword.arg])
         return found
+
+    @cached_property
+    def given_entries(self) -> list[str]:
+        """The constant entries of the dicts in the starter's graded files, as they are written."""
+        files = self.program.assignment.manifest.files
+        trees = [
+            Program(self.program.starter, self.program.assignment).module(f).parsed[0]
+            for f in files
+        ]
+        return sorted(
+            {
+                f"{key.value!r}: {value.value!r}"
+                for node in (n for tree in trees for n in ast.walk(tree) if isinstance(n, ast.Dict))
+                for key, value in zip(node.keys, node.values, strict=True)
+                if isinstance(key, ast.Constant) and isinstance(value, ast.Constant)
+            }
+        )
 
     def keys_beside(self, key: str) -> list[str]:
         return [other for table in self.tables if key in table for other in table]

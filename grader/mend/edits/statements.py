@@ -44,6 +44,9 @@ def assignments(scope: Scope, statement: Statement) -> Iterator[Edit]:
             if isinstance(value, ast.Compare):
                 text = scope.text(node).replace("==", "=", 1)
                 yield edit_of(function, function.span(node), text, Kind.OPERATOR, 0.5, line)
+            if node is statement.block[-1]:
+                text = f"return {scope.text(node)}"
+                yield edit_of(function, function.span(node), text, Kind.MISSING, 1.2, line)
             for name in dict.fromkeys(names_in(node, ast.Load)):
                 for target_text in (name, f"{name}, _") if name in scope.assigned else ():
                     text = f"{target_text} = {scope.text(node)}"

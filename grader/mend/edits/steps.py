@@ -30,7 +30,12 @@ def _before(
         at, text = function.span(node)[0], f"{step}; "
     else:
         at, text = function.span(statement.block[position - 1])[1], f"; {step}"
-    return edit_of(function, (at, at), text, kind, surprise, node.lineno)
+    lines = [node.lineno]
+    if kind is Kind.STEP and position:  # the gap lies between two lines
+        lines.insert(
+            1 if node.lineno in function.written else 0, statement.block[position - 1].lineno
+        )
+    return edit_of(function, (at, at), text, kind, surprise, *lines)
 
 
 def missing_steps(scope: Scope, statement: Statement) -> Iterator[Edit]:
@@ -181,6 +186,11 @@ def in_loops(scope: Scope, statement: Statement) -> Iterator[Edit]:
                 )
                 for step, surprise in steps.items():
                     yield _at_the_end(function, loop, step, surprise)
+        counter = variable(loop.target) if isinstance(loop, ast.For) else ""
+        for term in scope.terms(statement) if counter and scope.assigned[name] else ():
+            for index in (counter, f"{counter} - 1") if term.sort in ("table", "list") else ():
+                if first and term.text != name and scope.sorts.get(name) not in NUMBERS:
+                    yield _before(function, first, f"{name} = {term.text}[{index}]", Kind.STEP, 3.5)
         if scope.sorts.get(name) == "int" and isinstance(loop, ast.While):
             for step in (f"{name} += 1", f"{name} -= 1"):
                 yield _at_the_end(function, loop, step, 2)

@@ -77,8 +77,6 @@ def added_variables(site: Site) -> Iterator[Edit]:
         yield from _factors(site, term, base)
     if around != SUM:
         yield from _summands(site, term, base + (0 if around == ATOM else 0.8))
-    if around != SUM and (term.tightness == SUM or isinstance(site.parent, ast.stmt)):
-        yield from _whole_terms(site, term, base)
 
 
 def _factors(site: Site, term: Term, base: float) -> Iterator[Edit]:
@@ -105,8 +103,12 @@ def _summands(site: Site, term: Term, base: float) -> Iterator[Edit]:
             yield site.becomes(text, Kind.MISSING, surprise, SUM)
 
 
-def _whole_terms(site: Site, term: Term, base: float) -> Iterator[Edit]:
-    """A term of two parts."""
+def added_terms(site: Site) -> Iterator[Edit]:
+    """A term of two parts, at the end of a sum."""
+    base, term = may_be_a_number(site), site.term
+    ends_a_sum = term.tightness == SUM or isinstance(site.parent, ast.stmt)
+    if base is None or term.sort == "int" or tightness(site.parent) == SUM or not ends_a_sum:
+        return
     values = [t for t in site.terms if t.sort in (*ARRAYS, "") and t.tightness == ATOM]
     wholes: dict[str, float] = {}
     for value in values:
