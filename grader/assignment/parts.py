@@ -28,6 +28,7 @@ class Check:
     absolute: float | None
     after: "Check | None"
     builds_on: "Check | None"
+    is_staff_only: bool = False
 
     @property
     def id(self) -> str:
@@ -156,8 +157,9 @@ def load_parts(public: str, staff_only: str, names: list[str]) -> dict[str, Part
     """Run checks.py and return its parts: the named ones in that order, then the dropped ones."""
     namespace: dict[str, Any] = {"__name__": "checks", "__file__": os.path.abspath("checks.py")}
     try:
-        for source, file in zip((public, staff_only), CHECK_FILES, strict=True):
-            exec(compile(source, file, "exec"), namespace)
+        exec(compile(public, CHECK_FILES[0], "exec"), namespace)
+        shown = {c for part in namespace.values() if isinstance(part, Part) for c in part.checks}
+        exec(compile(staff_only, CHECK_FILES[1], "exec"), namespace)
     except GraderError:
         raise
     except Exception as error:
@@ -169,6 +171,8 @@ def load_parts(public: str, staff_only: str, names: list[str]) -> dict[str, Part
     problems.raise_any()
     for position, name in enumerate(names):
         part = declared[name]
+        for check in part.checks:
+            check.is_staff_only = check not in shown
         _unlink_dropped(part, names)
         part.checks.sort(key=lambda check: check.is_rule)
         if not any(check.points for check in part.checks):

@@ -13,6 +13,7 @@ from grader.assignment.mistakes import Form, Mistake, parse_mistakes
 from grader.assignment.public import Assignment, read_text
 from grader.assignment.regions import definitions, solution_lines
 from grader.errors import GraderError, Problems
+from grader.model.signature import Signature
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Reference:
     solution: dict[str, str]  # the manifest's files
     mistakes: dict[str, Mistake]
     forms: list[Form]
+    kept: dict[str, Signature]  # of the mistakes that have no forms
     checks: str  # staff-only: goes on from the public checks.py
     answers: dict[str, str]  # model answers, by question id
     rubrics: dict[str, dict[str, Any]]  # by question id and the item's name
@@ -30,7 +32,8 @@ class Reference:
     @cached_property
     def key_digest(self) -> str:
         """Of what the public key is recorded from."""
-        return hashlib.sha256(repr((self.solution, self.mistakes, self.forms)).encode()).hexdigest()
+        recorded_from = (self.solution, self.mistakes, self.forms, *self.kept.items())
+        return hashlib.sha256(repr(recorded_from).encode()).hexdigest()
 
     @cached_property
     def digest(self) -> str:
@@ -65,13 +68,17 @@ class Reference:
                     self.edited([form], assignment)
                     forms.append(form)
         made = {(form.mistake, form.part) for form in forms}
+        kept = {
+            n: it for n, it in self.kept.items() if self.mistakes[n].parts[0] in assignment.parts
+        }
+        made |= {(name, self.mistakes[name].parts[0]) for name in kept}
         mistakes = {
             name: mistake._replace(parts=parts)
             for name, mistake in self.mistakes.items()
             if (parts := [part for part in mistake.parts if (name, part) in made])
         }
         notes = tuple(f"Left out, because {why}." for why in dict.fromkeys(unfitting))
-        return replace(self, mistakes=mistakes, forms=forms, unfitting=notes)
+        return replace(self, mistakes=mistakes, forms=forms, kept=kept, unfitting=notes)
 
     def edited(self, forms: Iterable[Form], assignment: Assignment) -> dict[tuple[str, str], str]:
         """The definitions that these forms change, by file and name."""

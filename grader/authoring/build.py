@@ -10,6 +10,7 @@ from grader.authoring.dropping import dropped_functions, without_functions, with
 from grader.errors import GraderError, Problems
 from grader.files import write_atomically
 from grader.mend.key import PUBLIC_SEED, LiveKey
+from grader.mend.signing import stale
 
 
 class Built(NamedTuple):
@@ -63,10 +64,10 @@ def build(assignment: Assignment, reference: Reference) -> Built:
     modules = reference.solution if problems else {f: starter[f] for f in reference.solution}
     assignment = replace(assignment, starter=assignment.starter | modules)
     with problems.noting():
-        key = LiveKey(reference.with_staff_checks(assignment), reference, PUBLIC_SEED)
-        for check in key.checks:
+        graded = LiveKey(reference.with_staff_checks(assignment), reference, PUBLIC_SEED)
+        for check in graded.checks:
             with problems.noting():
-                key.expected(check)
+                graded.expected(check)
     problems.raise_any()
 
     key = LiveKey(assignment, reference, PUBLIC_SEED)
@@ -77,7 +78,9 @@ def build(assignment: Assignment, reference: Reference) -> Built:
         if not path.exists() or path.read_bytes() != content:
             write_atomically(path, content)
             changed.append(name)
-    return Built(changed, [*_about_dropped(key), *reference.unfitting])
+    return Built(
+        changed, [*_about_dropped(key), *reference.unfitting, *stale(graded, assignment.parts)]
+    )
 
 
 def _about_dropped(key: LiveKey) -> list[str]:

@@ -13,6 +13,7 @@ from grader.errors import GraderError, SandboxUnavailable
 from grader.intake.answers import find_answers
 from grader.intake.cells import parse_cells
 from grader.mend.key import LiveKey, RecordedKey
+from grader.mend.signing import stale
 from grader.model.result import Result
 from grader.model.submission import as_submission
 from grader.pipeline import Pipeline
@@ -116,6 +117,7 @@ class Verifier:
 
     def mistakes(self) -> Iterator[str]:
         with self._pipeline() as grading, Pipeline.for_checking(self.assignment) as checking:
+            yield from stale(grading.key, self.assignment.parts)
             for form in self.reference.forms:
                 try:
                     submission = as_submission(self.reference.sources([form], self.assignment))

@@ -34,8 +34,8 @@ def render_staff_page(result: Result, manifest: Manifest, standing: Standing) ->
 def _footer(result: Result, manifest: Manifest, standing: Standing) -> str:
     """A report ends with a digest of what it was drawn from, to tell whether it still holds."""
     shown = replace(standing, attention=[], held=False)
-    costs = [fault["cost"] for fault in result["faults"]]
-    return f"<!-- {digest(result.get('digests'), costs, manifest, shown, grader_digest())} -->\n"
+    faults = [(fault["mistake"], fault["cost"]) for fault in result["faults"]], result["diagnoses"]
+    return f"<!-- {digest(result.get('digests'), faults, manifest, shown, grader_digest())} -->\n"
 
 
 def _ends_with(path: Path, footer: str) -> bool:

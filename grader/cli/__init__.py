@@ -16,6 +16,7 @@ COMMANDS = {
     "pack": "make the zip to hand in, and check it",
     "grade": "grade a class against the reference",
     "mark": "open the marking desk in a browser",
+    "keep": "keep a fault that students share as a known mistake",
     "export": "write grades and feedback for upload",
     "demo": "make a sample class, grade it and say what to open",
     "new": "make a small working assignment to build on",

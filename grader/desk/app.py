@@ -11,7 +11,7 @@ from jinja2 import FileSystemLoader, StrictUndefined
 from werkzeug.exceptions import Forbidden, HTTPException
 from werkzeug.wrappers import Request
 
-from grader.desk import attention, export, overview, questions, students, terms
+from grader.desk import attention, export, groups, overview, questions, students, terms
 from grader.desk.claims import Marker
 from grader.desk.state import Desk
 from grader.desk.web import done, handle, page, typed
@@ -75,7 +75,7 @@ def _application(desk: Desk) -> Flask:
     app.jinja_env = pages.ENVIRONMENT.overlay(  # type: ignore[assignment]
         loader=FileSystemLoader([_TEMPLATES, pages.TEMPLATES]), undefined=StrictUndefined
     )
-    for views in (overview, questions, students, attention, terms, export):
+    for views in (overview, questions, students, attention, terms, groups, export):
         app.register_blueprint(views.views)
 
     @app.context_processor

@@ -1,7 +1,6 @@
 """Decisions for the whole class, each shown with whose totals it would move."""
 
-from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from flask import Blueprint, Response, url_for
@@ -9,21 +8,14 @@ from flask import Blueprint, Response, url_for
 from grader.desk.web import decide, desk, done, page, require_unchanged, typed
 from grader.errors import GraderError
 from grader.gradebook.marks import checked_number
+from grader.gradebook.naming import shared_in
 from grader.gradebook.record import Change, Key
+from grader.gradebook.shared import Shared
 from grader.gradebook.standing import Standing
-from grader.gradebook.terms import Terms, covers_several, price_id
+from grader.gradebook.terms import Terms
 
 views = Blueprint("terms", __name__, url_prefix="/prices")
 _MOST_WEIGHT = 1000
-
-
-@dataclass
-class Mistake:
-    title: str = ""
-    students: set[str] = field(default_factory=set)
-    costs: set[float] = field(default_factory=set)  # as graded
-    fixed: set[str] = field(default_factory=set)  # whose cost cannot be told apart from another's
-    most: float = 0
 
 
 class Move(NamedTuple):
@@ -33,20 +25,9 @@ class Move(NamedTuple):
     complete: bool  # else these are of what is marked so far
 
 
-def _mistakes() -> dict[str, Mistake]:
-    found: dict[str, Mistake] = defaultdict(Mistake)
-    for student, result in desk().book.results.items():
-        for fault in filter(price_id, result["faults"]):
-            id = price_id(fault)
-            mistake = found[id]
-            mistake.title = result["diagnoses"][id]["title"] if id in result["diagnoses"] else id
-            mistake.students.add(student)
-            mistake.most = max(mistake.most, result["parts"][fault["part"]]["max_score"])
-            if covers_several(fault, result):
-                mistake.fixed.add(student)
-            else:
-                mistake.costs.add(fault["cost"])
-    return dict(sorted(found.items(), key=lambda it: (-len(it[1].students), it[0])))
+def _mistakes() -> dict[str, Shared]:
+    """Those with a name: a group gets its price together with one."""
+    return {id: it for id, it in shared_in(desk().book).items() if not it.signature}
 
 
 def _titles() -> dict[str, str]:
@@ -58,7 +39,7 @@ def _titles() -> dict[str, str]:
 
 @views.get("")
 def table() -> bytes:
-    return page("prices.html", mistakes=_mistakes(), titles=_titles())
+    return page("prices.html", mistakes=shared_in(desk().book), titles=_titles())
 
 
 def _proposal() -> tuple[Key, float | None]:

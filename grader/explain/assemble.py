@@ -73,6 +73,10 @@ def add_notes(result: Result, submission: Submission, history: History, key: Key
     for file, line, advice in list(history.removed)[:20]:
         if source := submission.sources.get(file):
             result["notes"].append(f"At {source.describe(line)}: {advice}. It costs no points.")
+    if unnamed := {f["part"] for f in result["faults"] if "signature" in f and not f["mistake"]}:
+        from grader.mend.signing import stale
+
+        result["attention"] += stale(key, unnamed)
     if history.cut_short:  # on a slow machine it may be right, so a person decides
         result["held"].append(
             "Its code ran or slept for so long that some checks were not run. "

@@ -78,6 +78,10 @@ def describe_fault(
     error = fault.mend.error if fault.mend else raised
     if error and message.startswith(error):
         result["error"] = error
+    if fault.signature and cost:
+        result["signature"] = fault.signature
+    if fault.signature and fault.mistake:
+        result["by_signature"] = True
     if fault.mend:
         result["mend"] = changes(submission, findings.text, fault.mend.changed)
     return result, [Place(file, line) for line in lines]

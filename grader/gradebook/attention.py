@@ -16,6 +16,7 @@ from grader.gradebook.marks import (
     given_by,
     work_behind,
 )
+from grader.gradebook.naming import lapsed
 from grader.gradebook.record import Decision, Key
 from grader.gradebook.standing import is_stale
 from grader.lms.systems import system_of
@@ -129,7 +130,7 @@ def _notes(book: Book, student: str, digests: Mapping[str, str]) -> Iterator[Con
 
 def class_concerns(book: Book, remarks: Sequence[str] = ()) -> list[Concern]:
     found = [_conflict(book, key) for key in book.disputed]
-    notes = [*remarks, *_about_times(book)]
+    notes = [*remarks, *_about_times(book), *lapsed(book)]
     if book.roster and book.missing:
         notes += book.roster.about_groups({s: book.people[s] for s in book.results})
     for subject in book.record.subjects("mark"):
@@ -193,6 +194,7 @@ def subject_of(book: Book, key: Key) -> str:
         "correction": "the corrected files",
         "noted": "noted",
         "rubric": f"a rubric item of {key.subject}",
+        "group": f"the words for {key.item}",
         "price": f"the price of {key.item}",
         "weight": f"the worth of {key.item}",
         "exported": "an upload",
@@ -211,6 +213,8 @@ def in_words(book: Book, decision: Decision) -> str:
         return ", ".join([points, *(f"“{comment}”" for comment in comments if comment)])
     if kind == "rubric":
         return f"\N{MINUS SIGN}{to_text(value['cost'])}, “{value['comment']}”"
+    if kind == "group":
+        return f"“{value['title']}”, “{value['sentence']}”"
     if kind == "person":
         return str(value.get("name") or next(iter(value.values())))
     if kind == "correction":

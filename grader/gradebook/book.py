@@ -21,7 +21,7 @@ from grader.gradebook.policy import Policy
 from grader.gradebook.record import OF_A_STUDENT, Change, Key, Kind, Record, Value
 from grader.gradebook.roster import Member, Roster
 from grader.gradebook.standing import Standing, standing_of
-from grader.gradebook.terms import Terms
+from grader.gradebook.terms import Group, Terms
 from grader.lms.table import HandIn
 from grader.model.manifest import Manifest
 from grader.model.result import Result
@@ -176,6 +176,7 @@ class Book:
         self.terms = Terms(
             {id: value["points"] for id, value in values("price").items()},
             {item: value["points"] for item, value in values("weight").items()},
+            {id: Group(**value) for id, value in values("group").items()},
         )
         self.rubrics: dict[str, Rubric] = {
             question.id: {
@@ -185,7 +186,7 @@ class Book:
             for question in self.manifest.questions
         }
         keys = [key for question in self.rubrics for key in self.record.keys("rubric", question)]
-        keys += self.record.keys("price") + self.record.keys("weight")
+        keys += self.record.keys("group") + self.record.keys("price") + self.record.keys("weight")
         self.disputed = [key for key in keys if self.record.rivals(key)]
 
     def _first_decided(self, key: Key) -> str:
@@ -264,7 +265,10 @@ def _outline(result: Result) -> Result:
         name: only(part, "title", "score", "max_score", "mistakes") | {"checks": ()}
         for name, part in result["parts"].items()
     }
-    faults = [only(fault, "part", "mistake", "cost", "lines") for fault in result["faults"]]
+    faults = [
+        {**fault, "excerpt": [line for line in fault["excerpt"] if line["marked"]]}
+        for fault in result["faults"]
+    ]
     titles = {id: only(diagnosis, "title") for id, diagnosis in result["diagnoses"].items()}
     slim = {"parts": parts, "faults": faults, "diagnoses": titles, "listings": {}, "notes": ()}
     return cast(Result, {**result, **slim, "pictures": {}})

@@ -20,7 +20,9 @@ from typing import Any, Literal, NamedTuple
 from grader.errors import GraderError
 
 FORMAT = 1
-Kind = Literal["mark", "person", "correction", "noted", "rubric", "price", "weight", "exported"]
+Kind = Literal[
+    "mark", "person", "correction", "noted", "rubric", "group", "price", "weight", "exported"
+]
 # The kinds whose subject is a student.
 OF_A_STUDENT: tuple[Kind, ...] = ("mark", "person", "correction", "noted")
 Value = dict[str, Any]

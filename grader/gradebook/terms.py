@@ -1,15 +1,30 @@
 """Decisions for the whole class: what a mistake costs, and what a part or question is worth."""
 
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from grader.model.manifest import Manifest
-from grader.model.result import FaultResult, PartResult, Result
+from grader.model.result import Diagnosis, FaultResult, PartResult, Result
+from grader.model.signature import Signature, is_same
+
+
+class Group(NamedTuple):
+    """The name that staff gave to every fault with this signature."""
+
+    title: str
+    sentence: str
+    part: str
+    signature: Signature
+
+    def holds(self, fault: FaultResult) -> bool:
+        return "signature" in fault and is_same(fault["signature"], self.signature)
 
 
 @dataclass(frozen=True)
 class Terms:
     prices: dict[str, float] = field(default_factory=dict)  # by price id, before any reweighting
     weights: dict[str, float] = field(default_factory=dict)  # by part or question; 0 drops it
+    groups: dict[str, Group] = field(default_factory=dict)  # by id, the first decided first
 
     def factor(self, item: str, points: float) -> float:
         return self.weights.get(item, points) / points
@@ -27,8 +42,27 @@ class Terms:
         """The result as the student is to see it."""
         return self._weighted(self.priced(result), manifest)
 
+    def named(self, result: Result) -> Result:
+        """Each fault of a group that staff have named becomes a mistake like any other."""
+        if not self.groups:
+            return result
+        parts, diagnoses, faults = dict(result["parts"]), dict(result["diagnoses"]), []
+        for fault in result["faults"]:
+            holding = (id for id, group in self.groups.items() if group.holds(fault))
+            id = fault["mistake"] or next(holding, "")
+            if group := self.groups.get(id):
+                fault = {**fault, "mistake": id, "by_signature": True}
+                part = parts[fault["part"]]
+                mistakes = list(dict.fromkeys([*part["mistakes"], id]))
+                parts[fault["part"]] = {**part, "mistakes": mistakes}
+                told = diagnoses.get(id, Diagnosis(title="", saw="", why="", look=""))
+                diagnoses[id] = {**told, "title": group.title, "saw": group.sentence}
+            faults.append(fault)
+        return {**result, "parts": parts, "faults": faults, "diagnoses": diagnoses}
+
     def priced(self, result: Result) -> Result:
         """A part never loses more than it has, and its faults' costs still add up to its loss."""
+        result = self.named(result)
         moved = {fault["part"] for fault in result["faults"] if self._reprices(fault, result)}
         if not moved:
             return result
@@ -46,7 +80,9 @@ class Terms:
         return {**result, "parts": parts, "faults": faults, "score": _score(parts)}
 
     def _reprices(self, fault: FaultResult, result: Result) -> bool:
-        return price_id(fault) in self.prices and not covers_several(fault, result)
+        """One that cost nothing follows from another, which has paid."""
+        has_price = price_id(fault) in self.prices and fault["cost"] > 0
+        return has_price and not covers_several(fault, result)
 
     def _weighted(self, result: Result, manifest: Manifest) -> Result:
         if not self.weights.keys() & manifest.parts:

@@ -7,6 +7,7 @@ from grader.assignment.mistakes import Mistake
 from grader.assignment.parts import Check, Part
 from grader.judge.compare import Observations
 from grader.model.edit import Kind, Sources
+from grader.model.signature import Signature
 from grader.model.trail import Place, Trail
 
 
@@ -28,6 +29,7 @@ class Fault(NamedTuple):
     mistake: Mistake | None = None
     mend: Mend | None = None
     computes: bool = False  # without a mend: its values show it to be the named mistake
+    signature: Signature | None = None  # if no edit of the solution names it
 
 
 @dataclass(frozen=True)

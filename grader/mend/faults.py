@@ -15,6 +15,7 @@ from grader.mend.edits import difference
 from grader.mend.functions import Program, tokens
 from grader.mend.key import Key
 from grader.mend.observer import Observer
+from grader.mend.signing import signed
 from grader.mend.version import Step
 from grader.model.edit import Sources, changed_lines
 from grader.model.trail import Place
@@ -48,8 +49,9 @@ def find_faults(
             if failing := [compared for compared in checks if not compared.ok]:
                 mistake = _name_mended(checks, text, findings.text, key)
                 mend = mend._replace(error=failing[0].outcome.message)
-                _add(faults, Fault(part, frozenset(c.check for c in failing), mistake, mend))
-        faults += left
+                fault = Fault(part, frozenset(c.check for c in failing), mistake, mend)
+                _add(faults, signed(fault, text, alone, group, observer))
+        faults += [signed(fault, findings.text, findings.mended, (), observer) for fault in left]
     return replace(findings, faults=faults, unwritten=frozenset(unwritten))
 
 

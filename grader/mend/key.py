@@ -24,6 +24,7 @@ from grader.judge.work import fresh_problem
 from grader.model import wire
 from grader.model.edit import Sources
 from grader.model.outcome import Outcome
+from grader.model.signature import Signature
 from grader.model.trail import Landmarks
 from grader.sandbox import libraries
 from grader.sandbox.loader import Code, Loader, compiled
@@ -77,6 +78,11 @@ class Key(ABC):
     @abstractmethod
     def forms(self) -> list[tuple[str, str]]:
         """Each form's mistake and part. A form is known by its place in this list."""
+
+    @property
+    @abstractmethod
+    def kept(self) -> dict[str, Signature]:
+        """The mistakes that are known by a signature, and have no forms."""
 
     @property
     @abstractmethod
@@ -144,6 +150,10 @@ class LiveKey(Key):
     @property
     def mistakes(self) -> dict[str, Mistake]:
         return self._reference.mistakes
+
+    @property
+    def kept(self) -> dict[str, Signature]:
+        return self._reference.kept
 
     @cached_property
     def forms(self) -> list[tuple[str, str]]:
@@ -254,7 +264,8 @@ class LiveKey(Key):
             seen = {name: [e.role, e.value, e.limits] for name, e in self.expected(check).items()}
             key.append(wire.encode({check.id: seen}))
         mistakes = list(self.mistakes.values())
-        prints = [wire.encode({"mistakes": mistakes, "forms": self.forms, "sizes": self.sizes})]
+        header = {"mistakes": mistakes, "forms": self.forms, "sizes": self.sizes}
+        prints = [wire.encode(header | ({"kept": self.kept} if self.kept else {}))]
         for check in self.checks:
             if not self.counts_work(check):
                 landmarks = wire.encode(self.landmarks(check)._asdict())
@@ -328,6 +339,10 @@ class RecordedKey(Key):
     @cached_property
     def forms(self) -> list[tuple[str, str]]:
         return [(mistake, part) for mistake, part in self._recorded[0]["forms"]]
+
+    @property
+    def kept(self) -> dict[str, Signature]:
+        return dict(self._recorded[0].get("kept", {}))
 
     @property
     def sizes(self) -> dict[str, int]:

@@ -68,17 +68,37 @@ class Observer:
                 changed[retried.check] = retried
         return changed
 
+    def on_public_inputs(
+        self, sources: Sources, checks: Sequence[Check], seen: Observations
+    ) -> list[Compared]:
+        """Checks of one part, which gave `seen`. Those that are slow are not run again."""
+        public, found = self.key.public, []
+        for check in checks:
+            before = seen[check]
+            known = public is self.key or before.on_public_inputs or self.key.counts_work(check)
+            if known or before.outcome.fatal or before.outcome.failure in ("timeout", "blocked"):
+                found.append(before)
+                continue
+            stand_ins = self.stand_ins(sources, check.part, seen) if before.over_stand_ins else OWN
+            [outcome] = self._session_for(sources).run([check], public.seeds, stand_ins, False)
+            found.append(compare(check, outcome, public.expected(check)))
+        return found
+
+    def _session_for(self, sources: Sources) -> Session:
+        if self._session is None or self._session.sources != sources:
+            self.close()
+            self._session = self.new_session(sources)
+        return self._session
+
     def _run(
         self, sources: Sources, checks: Sequence[Check], stand_ins: StandIns
     ) -> list[Compared]:
         """On the secret inputs. The public ones decide a close call, so that no seed does."""
-        if self._session is None or self._session.sources != sources:
-            self.close()
-            self._session = self.new_session(sources)
-        found = self._compared(self._session, checks, self.key, stand_ins)
+        session = self._session_for(sources)
+        found = self._compared(session, checks, self.key, stand_ins)
         close = [compared.check for compared in found.values() if compared.is_close_call]
         if close and self.key.public is not self.key:
-            found |= self._compared(self._session, close, self.key.public, stand_ins)
+            found |= self._compared(session, close, self.key.public, stand_ins)
         return list(found.values())
 
     def _compared(

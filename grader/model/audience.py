@@ -12,6 +12,7 @@ def for_student(result: Result, manifest: Manifest) -> Result:
     for fault in result["faults"]:
         shown: FaultResult = fault.copy()
         shown.pop("mend", None)
+        shown.pop("signature", None)
         if not manifest.faults.lines and fault["lines"]:
             message = f"{fault.get('error', '')}\n{WITHOUT_LINES}".strip()
             shown.update({"file": "", "lines": [], "where": [], "excerpt": [], "kind": ""})

@@ -3,6 +3,7 @@
 from typing import Literal, NotRequired, TypedDict
 
 from grader.model.manifest import Manifest
+from grader.model.signature import Signature
 from grader.model.submission import Person, Submission
 
 FORMAT = 1  # raised when a field changes or goes; a new field needs no more than a migration
@@ -137,6 +138,8 @@ class FaultResult(TypedDict):
     error: NotRequired[str]  # what it raises, if anything; `message` then starts with it
     checks: NotRequired[list[str]]  # those of its part that show it; `message` tells of the first
     mend: NotRequired[list[Change]]  # only in staff's results, and never in a student's report
+    signature: NotRequired[Signature]  # for staff: tells who else has the same fault
+    by_signature: NotRequired[bool]  # `mistake` was written for faults with just that signature
 
 
 class Result(TypedDict):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from grader.gradebook.attention import Line
+from grader.gradebook.shared import Tally
 from grader.gradebook.standing import Mark, Standing, part_scores
 from grader.model.manifest import Manifest
 from grader.model.result import Kind, Result
@@ -24,7 +25,7 @@ class _Row(NamedTuple):
     names: str
     scores: tuple[float | None, ...]  # code, total, then the parts
     faults: int  # with any, there is a staff page
-    groups: str  # which filters show it, one a line: mistakes, failed checks and flags
+    groups: str  # which filters show it, one a line: failed checks and flags
 
 
 class _Answer(NamedTuple):
@@ -42,7 +43,7 @@ class ClassPages:
         self._answers: dict[str, list[_Answer]] = defaultdict(list)
         self._answers_count = False  # a course may grade the code alone
         self._sizes: Counter[str] = Counter()  # by group
-        self._mistakes: dict[str, str] = {}  # titles
+        self._shared = Tally()
         self._parts: dict[str, str] = {}  # titles
         self._checks: dict[str, dict[str, tuple[str, Kind]]] = defaultdict(dict)  # by part, group
 
@@ -63,10 +64,8 @@ class ClassPages:
                 self._checks[name][group] = check["title"], check["kind"]
                 if check["status"] != "passed":
                     groups.add(group)
-            for mistake in part["mistakes"]:
-                self._mistakes[mistake] = result["diagnoses"][mistake]["title"]
-                groups.add(f"mistake:{mistake}")
         self._sizes.update(groups)
+        self._shared.add(result)
 
         row = _Row(
             result["student"],
@@ -92,6 +91,11 @@ class ClassPages:
         manifest, rows = self._manifest, sorted(self._rows, key=_by_student)
         scores = [row.scores[0] for row in rows if row.scores[0] is not None]
         tenths = Counter(min(int(round(10 * s / (manifest.max_score or 1), 6)), 10) for s in scores)
+        mistakes, filters = self._shared.ranked(), {row.student: row.groups for row in rows}
+        for id, shared in mistakes.items():
+            for student in shared.students:
+                filters[student] += f"\nmistake:{id}"
+        rows = [row._replace(groups=filters[row.student]) for row in rows]
         groups: dict[str, int] = {}  # students fail alike, so each set of groups is sent once
         pages = {
             "index.html": render(
@@ -103,10 +107,7 @@ class ClassPages:
                 median=statistics.median(scores) if scores else None,
                 mean=statistics.fmean(scores) if scores else None,
                 histogram=[tenths[tenth] for tenth in range(11)],
-                mistakes=sorted(
-                    (-self._sizes[f"mistake:{id}"], id, title)
-                    for id, title in self._mistakes.items()
-                ),
+                mistakes=list(mistakes.values()),
                 parts=self._parts,
                 checks=self._checks,
                 attention=attention,

@@ -41,7 +41,8 @@ def account_of(fault: FaultResult, result: Result) -> Account:
     error, kind, check = fault.get("error", ""), fault["kind"], check_of(fault, result)
     said = fault["message"].removeprefix(error).strip()
     # An error says what is wrong better than any general advice.
-    diagnosis = result["diagnoses"][fault["mistake"]] if fault["mistake"] and not error else None
+    fits = not error or fault.get("by_signature")
+    diagnosis = result["diagnoses"][fault["mistake"]] if fault["mistake"] and fits else None
     if kind and (diagnosis or error):
         said = f"The slip: {kind}. {said}"
     if diagnosis:

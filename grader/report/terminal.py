@@ -149,7 +149,7 @@ def describe_fault(fault: FaultResult, result: Result, colour: bool = False, lea
     words += [_wrap(line) for line in it.said.splitlines()]
     if told := it.diagnosis:
         labelled = (("Seen", told["saw"]), ("Why", told["why"]), ("Look", told["look"]))
-        words += [_wrap(text, f"  {label + ':':6}") for label, text in labelled]
+        words += [_wrap(text, f"  {label + ':':6}") for label, text in labelled if text]
     return _paragraphs("\n".join(head), _code(it, colour), "\n".join(words))
 
 
