@@ -48,7 +48,7 @@ class Shared:
 
     @property
     def examples(self) -> list[Example]:
-        return sorted(self.faults, key=lambda fault: fault.length)
+        return sorted(self.faults, key=lambda fault: (fault.length, fault.student))
 
 
 class Tally:
