@@ -15,6 +15,7 @@ from grader.batch.decisions import open_book
 from grader.batch.output import Output
 from grader.gradebook.naming import shared_in
 from grader.model.signature import is_same
+from grader.similar.clues import Kind, Profile
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="grading needs the Linux sandbox")
 
@@ -94,6 +95,12 @@ def test_the_same_fault_is_one_group_however_it_is_written_and_whatever_the_seed
     assert all(id in run(course, "keep", "out") for id in found.values())
     grade(course, "class", "other", "--seed", 5)
     assert groups(course / "other") == found
+
+
+def test_a_mended_fault_is_evidence_for_similar_work(out):
+    profile = Profile.decode(Output(out).profile("ottilie").read_bytes().split(b"\n")[2])
+    assert [line for _, line in profile.work.mistakes] == ["dx = dout * np.exp(x + out)"]
+    assert Kind.MISTAKE in profile.pieces[:, 0]
 
 
 def test_a_name_given_at_the_desk_reaches_each_report_and_late_work(course, out, start, sit):  # noqa: F811

@@ -64,5 +64,7 @@ def _listing(book: Book) -> Iterator[str]:
             example = shared.examples[0]
             title = "no name yet" if shared.signature else shared.title
             yield f"{id}  ({len(shared.students)}, {title})"
-            for sign, text in ((" ", example.message), ("-", example.code), ("+", example.mended)):
+            yield f"    It fails {', '.join(example.checks)}. {example.message}".rstrip()
+            before = "-" if example.mended else "|"
+            for sign, text in ((before, example.code), ("+", example.mended)):
                 yield from (f"  {sign} {line}" for line in text.splitlines())

@@ -18,6 +18,7 @@ class Example(NamedTuple):
     part: str
     cost: float
     kind: str
+    checks: list[str]  # that it makes fail
     message: str
     where: str
     code: str  # empty if no place is known
@@ -111,6 +112,7 @@ def _example(fault: FaultResult, student: str) -> Example:
         fault["part"],
         fault["cost"],
         fault["kind"],
+        fault.get("checks", []),
         "" if mend else fault["message"][:_MOST_CHARACTERS],
         mend[0]["where"] if mend else "".join(fault["where"][:1]),
         _tidied(code),
