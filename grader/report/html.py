@@ -73,7 +73,7 @@ def _shortened(value: Any, limit: int, key: str = "") -> Any:
     if isinstance(value, dict):
         return {name: _shortened(item, limit, name) for name, item in value.items()}
     if isinstance(value, list):
-        most = len(value) if key in ("checks", "faults", "where") else limit // 200
+        most = len(value) if key in ("checks", "faults", "where", "excerpt") else limit // 200
         kept = value[max(len(value) - most, 0) :] if key == "trace" else value[:most]
         return [_shortened(item, limit) for item in kept]
     return value
