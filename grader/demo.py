@@ -15,12 +15,9 @@ from grader.batch.run import grade_class
 from grader.errors import GraderError, SandboxUnavailable
 from grader.files import write_atomically
 
-_NAMES = (
-    "ada bao cem dara eli femi gita hugo ines jun kofi lena mira noor omar "
-    "pia quinn ravi sana tomas uma vera wen ximena yara zeno arlo bea chidi"
-)
+_NAMES = "ada bao cem dara eli femi gita hugo ines jun kofi lena mira noor omar pia quinn ravi sana"
 _DAMAGED_ZIP = {"dov.zip": b"PK\x03\x04 and then the upload broke off"}
-_PERFECT, _DOUBLE = 6, 7  # students
+_PERFECT, _DOUBLE = 6, 3  # students; each fault takes a search, so there are few
 
 
 def run_demo(out: Path, assignment: Assignment, reference: Reference) -> int:

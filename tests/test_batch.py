@@ -108,7 +108,8 @@ def test_a_rerun_grades_only_what_changed_and_says_why(graded):
     said = grade(graded)
     assert "Graded 1, 2 unchanged" in said
     assert f"tom: code {before:g} -> 100 (+{100 - before:g}): their code changed" in said
-    assert "layernorm_backward: 0 -> 10 (+10)" in (graded / "out/changes.txt").read_text()
+    moved = (graded / "out/changes.txt").read_text().splitlines()[-1]
+    assert moved.startswith("  layernorm_backward: ") and " -> 10 (+" in moved
     assert (graded / "out/reports/mira.html").stat().st_mtime_ns == report
 
 

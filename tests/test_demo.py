@@ -29,7 +29,7 @@ def test_the_class_has_every_kind_of_student(run, folder):
     paths = folder.glob("grader-demo/graded/results/*.json")
     results = [json.loads(path.read_bytes()) for path in paths]
     scores = [result["score"] for result in results]
-    assert (len(scores), scores.count(None), scores.count(0)) == (30, 1, 1)
+    assert (len(scores), scores.count(None), scores.count(0)) == (20, 1, 1)
     assert scores.count(100) >= 6
     assert {1, 2} <= {len(result["diagnoses"]) for result in results}
     assert any("SyntaxError" in str(result["parts"]) for result in results)
@@ -40,7 +40,7 @@ def test_it_says_what_to_open_and_every_link_leads_somewhere(run, folder):
     index = (folder / "grader-demo/graded/index.html").resolve()
     assert run.stdout.split()[-1] == index.as_uri()
     links = set(re.findall(r'"([\w/]+\.html)"', index.read_text(encoding="utf-8")))
-    assert len(links - {"similar.html"}) == 30 + len(ASSIGNMENT.manifest.questions)
+    assert len(links - {"similar.html"}) == 20 + len(ASSIGNMENT.manifest.questions)
     assert all(0 < (index.parent / link).stat().st_size < MOST_BYTES for link in links)
 
 
@@ -74,5 +74,5 @@ def test_a_new_assignment_with_few_mistakes_and_no_notebook_gets_a_class(known):
     manifest = replace(ASSIGNMENT.manifest, notebook=None, questions=())
     reference = replace(REFERENCE, forms=REFERENCE.forms[:1] * known)
     files = demo.sample_class(replace(ASSIGNMENT, manifest=manifest), reference)
-    assert len({path.split("/")[0] for path in files}) == 30
+    assert len({path.split("/")[0] for path in files}) == 20
     assert not any(path.endswith(".ipynb") for path in files)

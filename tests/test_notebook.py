@@ -12,10 +12,11 @@ from nbclient import NotebookClient
 from support import ASSIGNMENT, LAYERS, NET, ROOT, solution, write
 
 from grader.assignment.notebook import build_notebook
+from grader.authoring.dropping import without_passages
 from grader.errors import GraderError
 from grader.student.handout import handout_files
 
-SOURCE = (ASSIGNMENT.folder / "notebook.md").read_text(encoding="utf-8")
+SOURCE = without_passages((ASSIGNMENT.folder / "notebook.md").read_text("utf-8"), ASSIGNMENT)
 NUMBERS = """
 import json
 final = lambda runs: [solver.val_acc_history[-1] for solver in runs.values()]
