@@ -19,7 +19,10 @@ def gradescope_results(result: Result, assignment: Assignment) -> dict[str, Any]
     result = for_student(result, assignment.manifest)
     public = {check.id for part in assignment.parts.values() for check in part.checks}
     wrong = sort_faults(result["faults"], result).wrong
-    tests = [_fault_test(fault, result, public) for fault in wrong]
+    tests = [
+        {"number": f"0.{i}", **_fault_test(fault, result, public)}
+        for i, fault in enumerate(wrong, 1)
+    ]
     tests += [
         {
             "number": f"{i}.{j}",
