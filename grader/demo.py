@@ -1,6 +1,8 @@
 """A sample class for any assignment, made from its reference and known mistakes."""
 
+import json
 import random
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, cycle
@@ -8,9 +10,10 @@ from pathlib import Path
 
 from grader.assignment.mistakes import Form
 from grader.assignment.notebook import build_notebook
-from grader.assignment.public import Assignment
+from grader.assignment.public import Assignment, read_text
 from grader.assignment.reference import Reference
 from grader.assignment.regions import strip_solution
+from grader.assignment.script import cells_in, read_notebook, tagged, tags_of
 from grader.batch.run import grade_class
 from grader.errors import GraderError, SandboxUnavailable
 from grader.files import write_atomically
@@ -49,7 +52,9 @@ def sample_class(assignment: Assignment, reference: Reference) -> dict[str, byte
     files = dict(_DAMAGED_ZIP)
     for name, work in zip(names, works, strict=False):
         texts = dict(work)
-        if manifest.notebook and manifest.questions:
+        if manifest.in_notebook:
+            texts[first] = _worked_notebook(work[first], assignment, reference, work is blank)
+        elif manifest.notebook and manifest.questions:
             texts[manifest.notebook] = _notebook(assignment, reference, rng, work is blank)
         files |= {f"{name}/{path}": text.encode() for path, text in texts.items()}
     return files
@@ -84,6 +89,19 @@ def _notebook(assignment: Assignment, reference: Reference, rng: random.Random, 
         answer = rng.choices([attempt, guess, "[FILL THIS IN]"], [0, 0, 1] if blank else [7, 1, 1])
         cells.append(f"## Inline Question {question.number}\n\n## Answer:\n\n{answer[0]}")
     return build_notebook("\n---\n".join(cells))
+
+
+def _worked_notebook(script: str, assignment: Assignment, reference: Reference, blank: bool) -> str:
+    """The solution's notebook with the code of this script, and the model answers."""
+    path = reference.own / "solution" / assignment.manifest.files[0]
+    notebook = read_notebook(read_text(path), str(path))
+    texts = (text.partition("\n")[2] for _, text in list(cells_in(script))[1:])
+    for cell in notebook["cells"]:
+        if cell["cell_type"] == "code":
+            cell["source"] = re.sub(r"(?m)^# %% .*", "", next(texts)).strip() or cell["source"]
+        elif not blank and (numbers := tagged(tags_of(cell), "answer")):
+            cell["source"] = reference.answers.get(f"q{numbers[0]}", cell["source"])
+    return json.dumps(notebook)
 
 
 def _write_class(folder: Path, files: dict[str, bytes]) -> None:

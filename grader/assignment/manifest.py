@@ -6,6 +6,7 @@ import tomllib
 from collections.abc import Callable, Collection
 from typing import Any, TypeVar, cast
 
+from grader.assignment.script import is_notebook
 from grader.errors import GraderError, Problems
 from grader.model.manifest import Faults, Limits, Manifest, Question
 
@@ -13,6 +14,7 @@ MANIFEST = "assignment.toml"
 NAME_PATTERN = r"[A-Za-z][\w-]*"
 _MODULE_PATH = r"([A-Za-z_]\w*/)*[A-Za-z_]\w*\.py"
 _NOTEBOOK = r"[^/\\]+\.ipynb"
+_FILES = 'importable paths such as "lab/layers.py", or the notebook'
 T = TypeVar("T")
 
 
@@ -94,7 +96,7 @@ def parse_manifest(text: str, file: str = MANIFEST) -> Manifest:
     manifest = Manifest(
         name=read(top.text, "name", NAME_PATTERN, "a name of letters, digits, _ and -"),
         title=read(top.text, "title"),
-        files=read(top.texts, "files", _MODULE_PATH, 'importable paths such as "lab/layers.py"'),
+        files=read(top.texts, "files", f"{_MODULE_PATH}|{_NOTEBOOK}", _FILES),
         parts={name: worth for name, worth in points.items() if worth},
         notebook=read(top.text, "notebook", _NOTEBOOK, "a file name ending in .ipynb")
         if "notebook" in top.values
@@ -108,6 +110,8 @@ def parse_manifest(text: str, file: str = MANIFEST) -> Manifest:
     problems.raise_any()
     if not manifest.files:
         raise top.error("files", "is empty")
+    if any(map(is_notebook, manifest.files)) and manifest.files != (manifest.notebook,):
+        raise top.error("files", "may hold a notebook only alone, and it must be `notebook`")
     if not manifest.parts:
         raise top.error("parts", "is empty, or has no points")
     if manifest.questions and not manifest.notebook:

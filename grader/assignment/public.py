@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from grader.assignment.data import data_in, working_in
 from grader.assignment.manifest import MANIFEST, parse_manifest
 from grader.assignment.regions import definitions
+from grader.assignment.script import is_notebook, read_notebook, script_in
 from grader.errors import GraderError
 from grader.model.manifest import Manifest
 
@@ -68,6 +69,12 @@ def read_text(path: Path) -> str:
         raise GraderError(f"{path} is missing") from None
 
 
+def read_code(path: Path) -> str:
+    """A module's text, or a notebook's script."""
+    text = read_text(path)
+    return script_in(read_notebook(text, str(path))) if is_notebook(path.name) else text
+
+
 def find_assignment(name_or_path: str | Path | None = None) -> Assignment:
     """By path, else by name in ./assignments, else among those that ship with grader."""
     wanted = str(name_or_path or _unnamed())
@@ -93,10 +100,12 @@ def _unnamed() -> Path | str:
 
 def _read(folder: Path) -> Assignment:
     starter = folder / "starter"
+    manifest = parse_manifest(read_text(folder / MANIFEST), str(folder / MANIFEST))
+    paths = {*starter.rglob("*.py"), *filter(Path.exists, map(starter.joinpath, manifest.files))}
     return Assignment(
         folder,
-        parse_manifest(read_text(folder / MANIFEST), str(folder / MANIFEST)),
+        manifest,
         read_text(folder / "checks.py"),
-        {p.relative_to(starter).as_posix(): read_text(p) for p in sorted(starter.rglob("*.py"))},
+        {p.relative_to(starter).as_posix(): read_code(p) for p in sorted(paths)},
         data=starter if data_in(starter) else None,
     )

@@ -10,7 +10,7 @@ from typing import Any
 
 from grader.assignment.answers import parse_answers
 from grader.assignment.mistakes import Form, Mistake, parse_mistakes
-from grader.assignment.public import Assignment, read_text
+from grader.assignment.public import Assignment, read_code, read_text
 from grader.assignment.regions import definitions, solution_lines
 from grader.errors import GraderError, Problems
 from grader.model.signature import Signature
@@ -52,6 +52,8 @@ class Reference:
         """The assignment as it is graded."""
         wanted = {name for part in assignment.parts.values() for name in part.functions}
         unbuilt = (wanted & self._definitions.keys()) - assignment.homes.keys()
+        if assignment.manifest.in_notebook:
+            unbuilt = set()  # a region may be a whole cell, and take its `def` with it
         if unbuilt or self.solution.keys() - assignment.starter.keys():
             raise GraderError(
                 f"{assignment.folder / 'starter'} has not been built from this solution yet: "
@@ -137,7 +139,7 @@ def read_reference(folder: str | Path | None, assignment: Assignment) -> Referen
     return Reference(
         root,
         own,
-        {file: read_text(own / "solution" / file) for file in manifest.files},
+        {file: read_code(own / "solution" / file) for file in manifest.files},
         *parse_mistakes(*optional("mistakes.toml"), assignment.declared_parts),
         checks=optional("checks.py")[0],
         answers=answers,

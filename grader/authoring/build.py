@@ -6,6 +6,8 @@ from typing import NamedTuple
 from grader.assignment.public import Assignment, read_text
 from grader.assignment.reference import Reference
 from grader.assignment.regions import strip_solution
+from grader.assignment.script import read_notebook, script_in
+from grader.authoring.cells import starter_notebook
 from grader.authoring.dropping import dropped_functions, without_functions, without_passages
 from grader.errors import GraderError, Problems
 from grader.files import write_atomically
@@ -31,6 +33,13 @@ def _starter_files(
 ) -> dict[str, str]:
     """A module with a problem is left solved, so that the checks can still be tried."""
     files = dict(reference.solution)
+    if assignment.manifest.in_notebook:
+        with problems.noting():
+            return {
+                file: starter_notebook(reference.own / "solution" / file, assignment)
+                for file in files
+            }
+        return files
     for file, solution in reference.solution.items():
         with problems.noting():
             files[file] = strip_solution(solution, f"solution/{file}")
@@ -62,6 +71,8 @@ def build(assignment: Assignment, reference: Reference) -> Built:
     problems = Problems()
     starter = _starter_files(assignment, reference, problems)
     modules = reference.solution if problems else {f: starter[f] for f in reference.solution}
+    if assignment.manifest.in_notebook and not problems:
+        modules = {file: script_in(read_notebook(text, file)) for file, text in modules.items()}
     assignment = replace(assignment, starter=assignment.starter | modules)
     with problems.noting():
         graded = LiveKey(reference.with_staff_checks(assignment), reference, PUBLIC_SEED)

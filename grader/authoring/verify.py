@@ -75,7 +75,9 @@ class Verifier:
         )
         answers = find_answers(cells, self.assignment)
         for question in manifest.questions:
-            if answers.get(question.id) != "":
+            if manifest.in_notebook and question.id not in answers:
+                yield f"the notebook needs a cell with the tag `answer:{question.number}`"
+            elif answers.get(question.id) != "":
                 yield (
                     f"the notebook needs one cell with `## Inline Question {question.number}`, "
                     "the question, `## Answer:` and `[FILL THIS IN]`"

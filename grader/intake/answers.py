@@ -7,6 +7,7 @@ from pathlib import Path
 
 from grader.assignment.public import Assignment
 from grader.intake.cells import Cell, parse_cells
+from grader.intake.workbook import answers_in, wording_in
 
 MAX_ANSWER = 20_000  # characters
 TELLING = 20  # characters: a line so long is not written again by chance
@@ -54,6 +55,8 @@ def is_handout(cells: list[Cell], assignment: Assignment) -> bool:
 
 def find_answers(cells: list[Cell], assignment: Assignment) -> dict[str, str]:
     """By question id. A question that appears twice keeps every different answer."""
+    if assignment.manifest.in_notebook:
+        return {name: _shortened(text) for name, text in answers_in(cells, assignment).items()}
     handout = _handout_of(assignment)
     comparable = handout.is_behind(cells)
     cells = _with_headings(cells, handout)
@@ -81,6 +84,8 @@ def find_answers(cells: list[Cell], assignment: Assignment) -> dict[str, str]:
 
 def wording_of(assignment: Assignment) -> dict[int, str]:
     """Each question as the handout asks it, by number."""
+    if assignment.manifest.in_notebook:
+        return wording_in(assignment)
     return {number: "\n".join(lines) for number, lines in _handout_of(assignment).wording.items()}
 
 

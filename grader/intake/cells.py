@@ -4,6 +4,7 @@ import json
 import re
 from typing import NamedTuple
 
+from grader.assignment.script import tags_of
 from grader.intake.listing import File
 from grader.intake.pictures import split_pictures
 from grader.intake.storage import MB, Unreadable, encodable, reading
@@ -23,6 +24,7 @@ class Cell(NamedTuple):
     text: str
     rival: bool = False  # from the second side of a merge conflict
     pictures: tuple[tuple[str, str], ...] = ()  # by their address in the text
+    tags: tuple[str, ...] = ()
 
 
 def read_cells(file: File) -> list[Cell]:
@@ -76,7 +78,7 @@ def _parse(data: bytes) -> list[Cell]:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
         is_code = cell.get("cell_type") == "code"
         text, pictures = (text, {}) if is_code else split_pictures(text, cell.get("attachments"))
-        cells.append(Cell(number, is_code, text, pictures=tuple(pictures.items())))
+        cells.append(Cell(number, is_code, text, False, tuple(pictures.items()), tags_of(cell)))
     if sum(cell.text.count("\n") for cell in cells) > MAX_LINES:
         raise Unreadable(f"has more than the limit of {MAX_LINES:,} lines")
     if sum(len(cell.text) for cell in cells) > MAX_TEXT:

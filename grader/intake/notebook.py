@@ -8,9 +8,10 @@ from grader.intake.identity import MAX_NOTEBOOKS
 from grader.intake.listing import File, Listing, OverLimit, plain_name
 from grader.intake.pictures import pictures_in
 from grader.intake.placing import listed, newest, prefer, root_of
-from grader.intake.progress import not_begun, stubs, unfinished
+from grader.intake.progress import code_lines, not_begun, stubs, unfinished
 from grader.intake.storage import Route, Unreadable
 from grader.intake.versions import MAX_VERSIONS, TOO_MANY, add_version
+from grader.intake.workbook import source_from
 from grader.model.submission import Submission, Version
 
 
@@ -82,6 +83,40 @@ class Notebooks:
             add_code(self._cells(file), file.origin, self.assignment, other, override=True)
             add_version(submission, Version(file.origin, other.sources))
 
+    def take_script(self, submission: Submission, handed_in: bool) -> None:
+        """Where the notebook is itself the work. An untouched copy never counts over another."""
+        from grader.intake.answers import is_handout
+
+        path = self.assignment.manifest.files[0]
+        found = [file for file in self.named + self.others if self._cells(file)]
+        found = prefer(found, lambda file: is_handout(self._cells(file), self.assignment))
+        sources = {file: source_from(self._cells(file), file.origin) for file in found}
+        code = {file: code_lines(source.text) for file, source in sources.items()}
+        given = code_lines(self.assignment.starter.get(path, ""))
+        if not found:
+            return
+        if handed_in:
+            found = prefer(found, lambda file: code[file] != given)
+        best = prefer(found, self._has_our_name)
+        best = newest(best, lambda file: file) if handed_in else best
+        best = prefer(best, lambda file: file.name == path)
+        chosen = min(best, key=lambda file: len(file.route))
+        submission.sources[path] = sources[chosen]
+        self.named, self.others = [chosen], []  # the answers come from the same one
+        if not handed_in:
+            return
+        if others := [file for file in found if code[file] != code[chosen]]:
+            if all(file.is_older(chosen) for file in others):
+                submission.warn(f"Read the code in {chosen.origin}, not in {listed(others)}.")
+            else:
+                submission.hold(f"Graded {chosen.origin}, but the work may be {listed(others)}.")
+        if any(cell.rival for cell in self._cells(chosen)):
+            submission.hold(f"{chosen.origin} holds code, and an unresolved merge conflict.")
+        if not self._has_our_name(chosen) and not is_handout(self._cells(chosen), self.assignment):
+            submission.hold(f"{chosen.origin} does not look like {path}.")
+        if code[chosen] == given:
+            submission.hold("No code in the notebook is filled in: it may be the wrong copy.")
+
     def take_answers(self, submission: Submission) -> None:
         """For each question, every answer that no newer notebook replaces."""
         from grader.intake.answers import find_answers, is_handout
@@ -109,7 +144,8 @@ class Notebooks:
                 submission.answers[question.id] = "".join(answers)
         pasted = dict(pair for file in used for cell in self._cells(file) for pair in cell.pictures)
         submission.pictures = pictures_in(submission.answers.values(), pasted)
-        if any(file.plain_name != self.name for file in used):
+        is_the_work = self.assignment.manifest.in_notebook
+        if not is_the_work and any(file.plain_name != self.name for file in used):
             submission.notes.append(f"Took the written answers from {listed(used)}.")
         questions = self.assignment.manifest.questions
         unanswered = [q.id for q in questions if not submission.answers.get(q.id)]

@@ -158,6 +158,9 @@ def _read(
     handed_in: bool,
 ) -> None:
     manifest = assignment.manifest
+    if manifest.in_notebook:
+        _read_notebook(listing, assignment, submission, answers, handed_in)
+        return
     versions = Versions(listing, assignment, handed_in)
     chosen = versions.choose()
     versions.explain(chosen, submission)
@@ -189,6 +192,26 @@ def _read(
     if handed_in:
         versions.pass_over(chosen, submission)
         _hold_if_incomplete(assignment, submission)
+
+
+def _read_notebook(
+    listing: Listing, assignment: Assignment, submission: Submission, answers: bool, handed_in: bool
+) -> None:
+    notebooks = Notebooks(listing, set(), assignment)
+    notebooks.take_script(submission, handed_in)
+    if not submission.sources:
+        found = ", ".join(filter(None, [listed(listing.files), *listing.others])) or "nothing"
+        missing = f"found no {assignment.manifest.notebook}; handed in: {found}"
+        raise Unreadable("; ".join(listing.troubles[:5]) or missing)
+    others = [file for file in listing.files if not file.name.endswith(".ipynb")]
+    modules, left_out = helpers(others + notebooks.named, [], assignment)
+    submission.sources |= modules
+    if answers and assignment.manifest.questions:
+        notebooks.take_answers(submission)
+    submission.notes += listing.notes
+    for trouble in listing.troubles[:5]:
+        submission.hold(f"{trouble}.")
+    _tell_left_out(left_out, submission)
 
 
 def _tell_left_out(left_out: dict[str, str], submission: Submission) -> None:

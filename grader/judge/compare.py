@@ -37,7 +37,8 @@ class Breach(NamedTuple):
 class Expectation:
     def __init__(self, seen: Seen, tolerance: float) -> None:
         self.role, self.value, self.limits = seen
-        self.tolerance = tolerance
+        has_its_own = self.role == "equal" and len(self.limits) == 2  # absolute, then relative
+        self.tolerance = self.limits[1] if has_its_own else tolerance
 
     @cached_property
     def slack(self) -> Array:
@@ -114,6 +115,11 @@ class Compared:
     @property
     def ok(self) -> bool:
         return not self.outcome.failure and not self.wrong
+
+    @property
+    def distance(self) -> float:
+        """From being right, for the search to rank edits by."""
+        return math.fsum(math.log1p(1e3 * min(value.error, 1e6)) for value in self.wrong)
 
     @property
     def is_close_call(self) -> bool:

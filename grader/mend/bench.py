@@ -1,21 +1,25 @@
 """The trusted side's end of the process in which edits are tried.
 
-That process is given the public key alone. It can only say which edits look promising.
+That process is given the public key alone, and nothing that a staff-only check expects.
+It can only say which edits look promising.
 """
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from grader.assignment.parts import Check
+from grader.judge.compare import compare
 from grader.mend.functions import Function, Program
 from grader.mend.observer import Observer
 from grader.model.edit import Edit, Sources, Splice
+from grader.model.outcome import Outcome
 from grader.model.trail import Trail
 from grader.model.wire import Malformed
 from grader.sandbox.replies import read_trail
 from grader.sandbox.session import Session, StandIns
 
 MOST_DEATHS = 2
+WITNESS_LINES = 50_000
 
 
 class Report(NamedTuple):
@@ -58,6 +62,26 @@ class Bench:
 
         The other checks are run where the first one passes, and with no edit.
         """
+        probe, *others = checks
+        inside = [check for check in others if not (probe.is_staff_only or check.is_staff_only)]
+        reports, lines = self._tries(program, edits, [probe, *inside], stand_ins, most_lines)
+        passing = [at for at, r in enumerate(reports) if probe.id in r.passed or not any(edits)]
+        for check in (check for check in others if passing and check not in inside):
+            again = [edits[at] for at in passing]
+            more, ran = self._tries(program, again, [check], stand_ins, WITNESS_LINES)
+            lines += ran
+            for at, report in zip(passing, more, strict=False):
+                reports[at] = reports[at]._replace(passed=reports[at].passed | report.passed)
+        return reports, lines
+
+    def _tries(
+        self,
+        program: Program,
+        edits: Sequence[Edit | None],
+        checks: Sequence[Check],
+        stand_ins: StandIns,
+        most_lines: int,
+    ) -> tuple[list[Report], int]:
         request = {
             "search": "tries",
             "checks": [check.id for check in checks],
@@ -67,13 +91,20 @@ class Bench:
         }
         reply = self._ask(request, program.sources, checks, stand_ins)
         try:
-            reports = [
-                Report(int(right), int(reached), float(error), frozenset(map(str, passed)))
-                for right, reached, error, passed in reply["reports"]
-            ]
-            return reports[: len(edits)], max(int(reply["lines"]), 0)
+            reports = [self._report(checks[0], sent) for sent in reply["reports"][: len(edits)]]
+            return reports, max(int(reply["lines"]), 0)
         except (KeyError, TypeError, ValueError, OverflowError):
             return [], 0
+
+    def _report(self, check: Check, sent: Any) -> Report:
+        if not check.is_staff_only:
+            right, reached, error, passed = sent
+            return Report(int(right), int(reached), float(error), frozenset(map(str, passed)))
+        if not isinstance(sent, dict):
+            return Report(-1, 0, 0, frozenset())
+        compared = compare(check, Outcome(sent), self._key.expected(check))
+        right = len(compared.values) - len(compared.wrong)
+        return Report(right, 0, compared.distance, frozenset([check.id] if compared.ok else []))
 
     @property
     def usable(self) -> bool:
@@ -104,6 +135,8 @@ class Bench:
         return {}
 
     def _public(self, check: Check) -> list[Any]:
+        if check.is_staff_only:  # its inputs may be fixed, and then its values are the secret ones
+            return [self._key.seeds[check.id], {}, []]
         expected = self._key.expected(check)
         values = {name: [e.role, e.value, e.limits] for name, e in expected.items()}
         return [self._key.seeds[check.id], values, self._key.landmarks(check).digests]

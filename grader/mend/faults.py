@@ -12,7 +12,7 @@ from grader.judge.fingerprint import Fingerprint
 from grader.judge.naming import is_just, name_each, name_one
 from grader.judge.signs import DETECTORS
 from grader.mend.edits import difference
-from grader.mend.functions import Program, tokens
+from grader.mend.functions import Program, TopLevel, tokens
 from grader.mend.key import Key
 from grader.mend.observer import Observer
 from grader.mend.signing import signed
@@ -123,6 +123,8 @@ def _size(last: Step, steps: Sequence[Step], text: Sources, key: Key) -> float:
         added += (tokens(after) - tokens(before)).total() / repeats
     written = sum(function.size for function in functions)
     solved = sum(key.sizes.get(function.name, 0) for function in functions)
+    if isinstance(function, TopLevel):
+        written = solved = function.size_of_cell(last.edit.places[0].line)
     return added / max(min(written, solved or written), 1)
 
 

@@ -3,6 +3,7 @@
 import ast
 import re
 import warnings
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -14,11 +15,13 @@ from typing import NamedTuple
 from grader.assignment.parts import Part
 from grader.assignment.public import Assignment
 from grader.assignment.regions import regions
+from grader.assignment.script import TOP_LEVEL, cells_in, is_notebook, names_read
 from grader.model.edit import Sources, Splice
 from grader.model.trail import Place
 from grader.sandbox.repair import Break, repair
 
 Node = ast.expr | ast.stmt | ast.keyword | ast.arg
+_DEFINITION = ast.FunctionDef | ast.ClassDef
 _NOT_CODE = re.compile(r"""(?s)("{3}|'{3}).*?\1|#[^\n]*""")
 _DEFINED = re.compile(r"(?m)^(?:def|class) +(\w+)")
 _TARGET = re.compile(r"(?m)^[^=\n(]*(?<![-+*/<>!=])=(?!=)")
@@ -94,6 +97,8 @@ class Module:
                 if isinstance(node, ast.FunctionDef):
                     broken = next((b for b in breaks if b.first == node.lineno), None)
                     found[owner + node.name] = Function(self, owner + node.name, node, broken)
+        if is_notebook(self.file):
+            found[TOP_LEVEL] = TopLevel.of(self)  # last, since its lines span all the others'
         return found
 
     def offset(self, line: int, column: int) -> int:
@@ -194,6 +199,43 @@ class Function:
         return next((s for s in reversed(self.statements) if line in s.lines), None)
 
 
+class TopLevel(Function):
+    """A notebook's statements outside functions and classes, taken as one function."""
+
+    @classmethod
+    def of(cls, module: Module) -> "TopLevel":
+        node = ast.parse("def notebook(): pass").body[0]
+        assert isinstance(node, ast.FunctionDef)
+        node.body = [s for s in module.parsed[0].body if not isinstance(s, _DEFINITION)]
+        node.end_lineno, node.end_col_offset = len(module.lines), 0
+        return cls(module, TOP_LEVEL, node, None)
+
+    @cached_property
+    def code(self) -> dict[int, str]:
+        own = {n for s in self.node.body for n in range(s.lineno, (s.end_lineno or 0) + 1)}
+        return {number: line for number, line in super().code.items() if number in own}
+
+    @cached_property
+    def written(self) -> set[int]:
+        """Less the lines that only state a value: to mend one would be to give the answer."""
+        working = [statement for statement in self.node.body if names_read(statement)]
+        lines = {n for s in working for n in range(s.lineno, (s.end_lineno or 0) + 1)}
+        return lines & super().written
+
+    @property
+    def is_given(self) -> bool:
+        return False
+
+    @property
+    def has_empty_region(self) -> bool:
+        return False
+
+    def size_of_cell(self, line: int) -> int:
+        starts = [first for first, _ in cells_in(self.module.text)]
+        own = [n for n in self.written if bisect(starts, n) == bisect(starts, line)]
+        return sum(tokens(self.code[number]).total() for number in own)
+
+
 def tokens(code: str) -> Counter[str]:
     """The operands and operations in some code: what the size of an edit is measured in."""
     return Counter(_TOKEN.findall(_TARGET.sub("", _NOT_CODE.sub("", code))))
@@ -243,7 +285,14 @@ class Program:
         return [function for function in functions if function.name.partition(".")[0] == name]
 
     def functions_of(self, part: Part) -> list[Function]:
-        homes = self.assignment.homes
+        homes, manifest = self.assignment.homes, self.assignment.manifest
+        if manifest.in_notebook:  # what is no function there is a variable
+            file = manifest.files[0]
+            found = (
+                self.definitions(n, file) or self.definitions(TOP_LEVEL, file)
+                for n in part.functions
+            )
+            return list(dict.fromkeys(f for functions in found for f in functions))
         return [f for name in part.functions for f in self.definitions(name, homes.get(name, ""))]
 
     def function_holding(self, splice: Splice) -> Function | None:
@@ -257,6 +306,9 @@ class Program:
             for name in _DEFINED.findall(text):
                 homes.setdefault(name, []).append(file)
         found, waiting = set(), list(names)
+        if notebooks := list(filter(is_notebook, self.sources)):
+            homes[TOP_LEVEL] = notebooks
+            waiting.append(TOP_LEVEL)
         while waiting:
             if (name := waiting.pop()) not in found:
                 found.add(name)

@@ -204,6 +204,8 @@ class LiveKey(Key):
                 values[name] = fresh_problem(seen, rng)
             elif seen.role == "note":  # never compared, and a time differs from build to build
                 values[name] = seen._replace(value=None)
+            elif seen.role == "equal" and seen.limits:
+                pass  # it states its own tolerance
             elif seen.role in ("equal", "premise") and isinstance(seen.value, np.ndarray):
                 absolute = check.absolute
                 if absolute is None and seen.value.dtype.kind in "ib":
@@ -215,6 +217,8 @@ class LiveKey(Key):
         return values
 
     def landmarks(self, check: Check) -> Landmarks:
+        if self.assignment.manifest.in_notebook:
+            return Landmarks([], [])  # any run of it makes the values that hidden tests ask for
         if check not in self._landmarks:
             with self._running():
                 trail = follow(check, self.solution, self.seeds[check.id], self._sources)
@@ -225,6 +229,9 @@ class LiveKey(Key):
 
     def _load(self, form: int | None) -> Code:
         assignment, reference = self.assignment, self._reference
+        if form is not None and assignment.manifest.in_notebook:
+            sources = self._sources | reference.sources([reference.forms[form]], assignment)
+            return Code(Loader(sources, assignment.manifest.imports), assignment.homes)
         edited = reference.edited([] if form is None else [reference.forms[form]], assignment)
 
         def redefine(file: str, namespace: dict[str, Any]) -> None:

@@ -19,6 +19,8 @@ def is_unwritten(
     if any(compared.ok for compared in telling):
         return False
     first = seen[version.failing(part)[0]]
+    if key.assignment.manifest.in_notebook and first.outcome.error == "NotImplementedError":
+        return not first.outcome.trace
     if not functions:  # they may be made in another way than by `def`
         return first.is_empty
     if any(function.broken for function in functions):

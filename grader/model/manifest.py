@@ -47,5 +47,10 @@ class Manifest:
     dropped_questions: tuple[int, ...] = ()  # those with 0 points, which `questions` lacks
 
     @property
+    def in_notebook(self) -> bool:
+        """Whether students write their code in the notebook itself."""
+        return self.notebook in self.files
+
+    @property
     def max_score(self) -> float:
         return sum(self.parts.values())

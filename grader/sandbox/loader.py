@@ -11,6 +11,9 @@ from functools import lru_cache
 from types import CodeType, FrameType, ModuleType
 from typing import Any, NoReturn
 
+from grader.assignment.parts import Part
+from grader.assignment.script import is_notebook, is_script
+from grader.sandbox.notebook import Notebook
 from grader.sandbox.repair import BROKEN, Break, repair
 
 # In the standard library, but present on some machines only, or with a mind of their own.
@@ -75,6 +78,11 @@ class Loader:
     def load(self, file: str) -> ModuleType:
         return self._module(_dotted(file))
 
+    def notebook(self) -> Notebook | None:
+        """A new run of the notebook, if students work in one."""
+        file = next(filter(is_notebook, self.sources), None)
+        return Notebook(file, self.sources[file], self._builtins, self.imports) if file else None
+
     def _module(self, name: str) -> ModuleType:
         parent_name, _, child = name.rpartition(".")
         parent = self._module(parent_name) if parent_name else None
@@ -90,7 +98,7 @@ class Loader:
             if parent:
                 setattr(parent, child, module)
             self.on_import(module)
-            if file:
+            if file and not is_script(file, self.sources[file]):  # each check runs that anew
                 self._execute(file, vars(module))
         return self.modules[name]
 
@@ -224,7 +232,17 @@ class Code:
     def __init__(self, loader: Loader, homes: Mapping[str, str]) -> None:
         self._loader, self._homes = loader, homes
 
+    def run_cell(self, part: Part, text: str) -> dict[str, Any]:
+        """Run a test among the notebook's names. Returns what it passed to `see`."""
+        notebook = self._loader.notebook()
+        if notebook is None:
+            raise TypeError("`run_cell` needs the notebook in the manifest's `files`")
+        return notebook.test(part.name, part.functions, text)
+
     def __getattr__(self, name: str) -> Any:
+        in_a_module = name.startswith("__") or self._homes.get(name, "").endswith(".py")
+        if not in_a_module and (notebook := self._loader.notebook()):
+            return notebook.value(name)
         if name not in self._homes:
             raise AttributeError(f"the starter defines no {name}")
         namespace = vars(self._loader.load(self._homes[name]))

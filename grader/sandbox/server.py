@@ -142,7 +142,7 @@ def _prepare(assignment: Assignment, confinement: Confinement) -> "Walls | None"
     imports = assignment.manifest.imports
     libraries.load(imports)
     sys.meta_path.append(libraries.Requirements(imports))
-    assert assignment.parts and assignment.homes
+    assert assignment.parts and assignment.homes is not None
     for file, source in assignment.starter.items():
         if file not in assignment.manifest.files:
             compiled(source, file)  # most students leave the given files as they are

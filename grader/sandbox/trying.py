@@ -4,7 +4,6 @@ Nothing here is trusted. It only says which of the edits that it was given look 
 """
 
 import gc
-import math
 import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -14,6 +13,7 @@ from typing import Any
 from grader.assignment.observe import Seen
 from grader.assignment.parts import Check
 from grader.assignment.public import Assignment
+from grader.assignment.script import is_notebook
 from grader.judge.compare import Compared, Expectation, compare
 from grader.model.edit import Splice, spliced
 from grader.model.outcome import Outcome
@@ -92,13 +92,17 @@ class Trier:
         if not self.modules_searched:
             self._run(probe, request["most_lines"])  # which imports all that it needs
         self._find_functions()
-        before, reports = self.lines, []
+        before, reports = self.lines, list[Any]()
         for pieces in request["tries"]:
             try:
                 with self._edited(pieces):
-                    reports.append(self._try(probe, witnesses, request))
+                    if probe.is_staff_only:  # judged outside
+                        reports.append(self._observe(probe, request["most_lines"])[0])
+                    else:
+                        reports.append(self._try(probe, witnesses, request))
             except (SyntaxError, ValueError, NameError, TypeError, AttributeError):
-                reports.append([-1, 0, 0.0, []])  # the edited text does not even load
+                # The edited text does not even load.
+                reports.append(None if probe.is_staff_only else [-1, 0, 0.0, []])
         return {"reports": reports, "lines": self.lines - before}
 
     def _try(self, probe: Check, witnesses: Sequence[Check], request: dict[str, Any]) -> list[Any]:
@@ -112,11 +116,15 @@ class Trier:
         reached = len(counter.digests() & self.landmarks[probe.id])
         if compared is None:
             return [-1, reached, 1 / (1 + counter.lines), passed]
-        errors = [min(value.error, 1e6) for value in compared.wrong]
-        error = math.fsum(math.log1p(1e3 * error) for error in errors)
-        return [len(compared.values) - len(compared.wrong), reached, error, passed]
+        return [len(compared.values) - len(compared.wrong), reached, compared.distance, passed]
 
     def _run(self, check: Check, most_lines: int) -> tuple[Compared | None, Counter]:
+        seen, counter = self._observe(check, most_lines)
+        if seen is None:
+            return None, counter
+        return compare(check, Outcome(seen), self.expected[check.id]), counter
+
+    def _observe(self, check: Check, most_lines: int) -> tuple[dict[str, Any] | None, Counter]:
         counter = Counter(self.loader.sources, most_lines, check.part.layers)
         scale = Scale(counter, self.reads)
         try:
@@ -126,8 +134,7 @@ class Trier:
             return None, counter
         finally:
             self.lines += counter.lines + round(scale.weight)
-        outcome = Outcome({name: value.value for name, value in seen.items()})
-        return compare(check, outcome, self.expected[check.id]), counter
+        return {name: value.value for name, value in seen.items()}, counter
 
     def _find_functions(self) -> None:
         """The live functions by file and name, wherever decorators and imports have put them."""
@@ -143,6 +150,15 @@ class Trier:
     @contextmanager
     def _edited(self, pieces: list[list[Any]]) -> Iterator[None]:
         """Compile only the edited functions, and put their code into the live ones."""
+        if pieces and is_notebook(file := pieces[0][0]):  # each check runs it from its text
+            sources, before = self.loader.sources, self.loader.sources[file]
+            changes = [Splice(file, *splice) for piece in pieces for splice in piece[-1]]
+            self.loader.sources = {**sources, file: spliced(before, changes, 0)}
+            try:
+                yield
+            finally:
+                self.loader.sources = sources
+            return
         undo = []
         try:
             for file, name, start, end, splices in pieces:

@@ -16,7 +16,7 @@ from grader.mend.edits.scope import (
 )
 from grader.mend.edits.site import likeness
 from grader.mend.edits.statements import edit_of, is_simple
-from grader.mend.functions import Function, Node, Statement
+from grader.mend.functions import Function, Node, Statement, TopLevel
 from grader.model.edit import Edit, Kind, Splice
 from grader.model.trail import Place
 
@@ -102,7 +102,7 @@ def _through_the_cache(scope: Scope, name: str, line: int) -> Iterator[Edit]:
 def restored(scope: Scope) -> Iterator[Edit]:
     """A line of the starter that was changed or removed, put back."""
     function, given = scope.function, scope.function.given
-    if given is None:
+    if given is None or isinstance(function, TopLevel):
         return
     if scope.text(function.node).partition(":\n")[0] != given.text(given.node).partition(":\n")[0]:
         yield from _signature(function, given)

@@ -1,0 +1,1 @@
+"""Makes an assignment from an nbgrader or otter source notebook."""

@@ -1,0 +1,237 @@
+"""Runs a notebook's script afresh for each check, and then a test among its names."""
+
+import ast
+import sys
+import textwrap
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
+from copy import deepcopy
+from functools import lru_cache
+from types import CodeType
+from typing import Any, NamedTuple, NoReturn
+
+from grader.assignment.parts import CHECK_FILES
+from grader.assignment.script import (
+    TOP_LEVEL,
+    cells_in,
+    names_declared_global,
+    names_read,
+    names_set,
+    tested_at,
+)
+from grader.assignment.values import Seen
+from grader.sandbox.repair import BROKEN, Break, repair
+
+# They only show things, so unless the manifest lists them, their calls do nothing.
+DISPLAYS = {"matplotlib", "seaborn", "plotly", "IPython", "ipywidgets", "otter", "grader"}
+ROUNDING = 1e-9  # how far numbers that a test calls equal may differ, for their size
+_NEEDS_ALL = {"random", "globals", "locals", "eval", "dir", "vars"}
+
+
+class Inert:
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return self
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self, self))  # a figure and its axes
+
+    __getitem__ = __setitem__ = __enter__ = __call__
+
+    def __exit__(self, *error: object) -> None:
+        pass
+
+
+class Step(NamedTuple):
+    """A top-level statement."""
+
+    node: ast.stmt
+    code: CodeType
+    reads: set[str]
+    sets: set[str]
+    attributes: set[str]
+    shares: set[str]  # the names that its functions set, with `global`
+
+
+@lru_cache(maxsize=1024)
+def _steps(cell: str, first_line: int, file: str) -> tuple[list[Step], list[Break]]:
+    breaks: list[Break] = []
+    try:
+        compile(cell, file, "exec", dont_inherit=True)
+    except (SyntaxError, ValueError, RecursionError):
+        cell, breaks = repair(cell)
+    shift, steps = first_line - 1, []
+    with suppress(SyntaxError, ValueError, RecursionError):  # past repair: its names stay unset
+        for node in ast.parse("\n" * shift + cell).body:
+            code = compile(ast.Module([node], []), file, "exec", dont_inherit=True)
+            code = code.replace(co_name=TOP_LEVEL, co_qualname=TOP_LEVEL)
+            names = names_read(node), names_set(node)
+            steps.append(Step(node, code, *names, _attributes(node), names_declared_global(node)))
+    moved = [
+        b._replace(line=b.line + shift, first=b.first + shift, last=b.last + shift) for b in breaks
+    ]
+    return steps, moved
+
+
+def _attributes(node: ast.AST) -> set[str]:
+    return {item.attr for item in ast.walk(node) if isinstance(item, ast.Attribute)}
+
+
+@lru_cache(maxsize=512)
+def _test(text: str) -> tuple[CodeType, set[str]]:
+    tree = ast.parse(textwrap.dedent(text))
+    words = names_read(tree) | (_attributes(tree) & _NEEDS_ALL)
+    return compile(tree, CHECK_FILES[0], "exec", dont_inherit=True), words
+
+
+class Notebook:
+    """One run. As under Jupyter's graders, a statement that fails does not stop the rest."""
+
+    def __init__(
+        self, file: str, script: str, builtins: dict[str, Any], imports: Collection[str]
+    ) -> None:
+        self.file, self.script, self.imports = file, script, imports
+        cells = [_steps(text, line, file) for line, text in cells_in(script)]
+        self.steps = [step for steps, _ in cells for step in steps]
+        self.breaks = [found for _, breaks in cells for found in breaks]
+        self.errors: dict[str, BaseException] = {}  # by the name that was not made
+        self.names: dict[str, Any] = {"__name__": "__main__", BROKEN: self._broken}
+        shown = {"display": Inert(), "get_ipython": Inert()}
+        importing = self._importing(builtins["__import__"])
+        self.names["__builtins__"] = builtins | shown | {"__import__": importing}
+
+    def value(self, name: str) -> Any:
+        """As it is at the notebook's end."""
+        self._run(self.steps, {name})
+        self._require_written([name])
+        return self.names[name]
+
+    def test(self, part: str, written: Sequence[str], text: str) -> dict[str, Any]:
+        """What the test saw, where the part is tested. `written` is what students write for it."""
+        code, reads = _test(text)
+        end = tested_at(self.script, part) or sys.maxsize
+        above = [step for step in self.steps if step.node.lineno < end]
+        if not all(any(name in step.sets for step in above) for name in written):
+            above = self.steps  # the work was moved below its test
+        self._run(above, reads.union(written))
+        self._require_written(written)
+        self._raise_first_error(sorted(reads))
+        seen: dict[str, Any] = {}
+
+        def see(
+            name: str, value: Any, rtol: float = ROUNDING, atol: float = 0, kind: Any = None
+        ) -> None:
+            label = name
+            if name in seen:
+                repeats[name] = repeats.get(name, 1) + 1
+                label = f"{name}, time {repeats[name]}"
+            if isinstance(value, type):
+                value = f"the type {value.__name__}"
+            if kind and not isinstance(value, kind):
+                value = f"of the type {type(value).__name__}, not a {kind.__name__}"
+            with suppress(Exception):  # later lines may change it; not all can be copied
+                value = deepcopy(value)
+            seen[label] = Seen("equal", value, (atol or ROUNDING * 1e-3, rtol))
+
+        repeats: dict[str, int] = {}
+        self.names["see"] = see
+        exec(code, self.names)
+        if repeats:
+            seen["assertions made"] = len(seen)
+        return seen or {"the test": "runs to its end"}
+
+    def _run(self, steps: Sequence[Step], wanted: set[str]) -> None:
+        for step in _needed(steps, wanted):
+            if isinstance(step.node, ast.Expr) and self._only_draws(step):
+                continue
+            try:
+                exec(step.code, self.names)
+            except (Exception, SystemExit) as error:
+                causes = [self.errors[n] for n in sorted(step.reads & self.errors.keys())]
+                if not _is_placeholder(step.node):
+                    self.errors |= dict.fromkeys(step.sets, causes[0] if causes else error)
+            else:
+                for name in step.sets:
+                    self.errors.pop(name, None)
+
+    def _only_draws(self, step: Step) -> bool:
+        return "matplotlib" not in self.imports and bool(step.attributes & {"plot", "hist"})
+
+    def _has(self, name: str) -> bool:
+        return self.names.get(name) is not None and self.names[name] is not Ellipsis
+
+    def _raise_first_error(self, names: Sequence[str]) -> None:
+        """The error through which one of these names has no value."""
+        lines = self.script.split("\n") if self.breaks else []
+        for name in (name for name in names if not self._has(name)):
+            for found in self.breaks:
+                if not found.function and name in lines[found.first - 1].partition("=")[0].split():
+                    raise SyntaxError(found.message, (self.file, found.line, 0, ""))
+            if name in self.errors:
+                raise self.errors[name]
+
+    def _require_written(self, names: Sequence[str]) -> None:
+        self._raise_first_error(names)
+        last = {name: step.node for step in self.steps for name in step.sets}
+        if names and all(not self._has(name) or _is_stub(last.get(name)) for name in names):
+            raise NotImplementedError(f"`{names[0]}` is not written yet.")
+
+    def _broken(self, number: int) -> NoReturn:
+        line = sys._getframe(1).f_lineno
+        found = next(found for found in self.breaks if found.first <= line <= found.last)
+        raise SyntaxError(found.message, (self.file, found.line, 0, ""))
+
+    def _importing(self, usual: Callable[..., Any]) -> Callable[..., Any]:
+        def import_module(name: str, *args: Any, **kwargs: Any) -> Any:
+            top = name.partition(".")[0]
+            if top in DISPLAYS and top not in self.imports:
+                return Inert()
+            return usual(name, *args, **kwargs)
+
+        return import_module
+
+
+def _needed(steps: Sequence[Step], wanted: set[str]) -> Sequence[Step]:
+    """Only the functions and imports that these names rest on, if they rest on nothing else."""
+    wanted, size = wanted | {"*"}, 0
+    while size != len(wanted):
+        size = len(wanted)
+        used = [step for step in steps if step.sets & wanted]
+        wanted = wanted.union(*(step.reads | (step.attributes & _NEEDS_ALL) for step in used))
+    if wanted & _NEEDS_ALL or any(step.shares & wanted for step in steps):
+        return steps
+    if not all(
+        isinstance(step.node, ast.FunctionDef | ast.Import | ast.ImportFrom) for step in used
+    ):
+        return steps
+    modules = {n for step in used if not isinstance(step.node, ast.FunctionDef) for n in step.sets}
+    # A call that names only a library, such as `np.seterr(...)`, may be one of its settings.
+    return [s for s in steps if s.sets & wanted or (not s.sets and s.reads and s.reads <= modules)]
+
+
+def _is_placeholder(node: ast.stmt) -> bool:
+    match node:
+        case ast.Pass() | ast.Expr(ast.Constant()) | ast.Assign(value=ast.Constant()):
+            return True
+    return isinstance(node, ast.Raise) and "NotImplementedError" in names_read(node)
+
+
+def _is_stub(node: ast.stmt | None) -> bool:
+    """A function with a gap, and no more around it than a starter gives."""
+    if not isinstance(node, ast.FunctionDef):
+        return False
+    *body, last = node.body
+    if _is_placeholder(last):
+        return all(map(_is_placeholder, body)) and not isinstance(last, ast.Assign)
+    unset = [item.value for item in body if isinstance(item, ast.Assign)]
+    return (
+        isinstance(last, ast.Return)
+        and isinstance(last.value, ast.Name)
+        and any(isinstance(value, ast.Constant) and value.value is None for value in unset)
+        and all(map(_is_placeholder, body))
+        and isinstance(body[-1], ast.Pass)
+    )
