@@ -51,12 +51,12 @@ NBGRADER = [
         grade=True,
         points=4,
     ),
-    graded("code", "heights = np.array([1.52, 1.71, 1.94, 1.63])\nplt.plot(heights)"),
+    graded("code", "heights = np.loadtxt('heights.txt')\nplt.plot(heights)"),
     graded("text", "Standardise the heights."),
     graded(
         "code",
         "middle = heights.mean()\nscale = np.sqrt(variance(heights))\n"
-        "scores = (heights - middle) / scale",
+        "scores = (heights - middle) / scale\nnp.save('saved', scores)",
         "b",
         solution=True,
     ),
@@ -148,6 +148,7 @@ def imported(tmp_path_factory):
     folder = tmp_path_factory.mktemp("imported")
     save(folder / "old/Lab 1.ipynb", NBGRADER)
     (folder / "old/figure.png").write_bytes(b"picture")
+    (folder / "old/heights.txt").write_text("1.52 1.71 1.94 1.63")
     (folder / "old/grades.csv").write_text("private")
     done = grader("new", "lab", "--from", "old/Lab 1.ipynb", cwd=folder)
     assert done.returncode == 0, done.stderr
@@ -190,7 +191,7 @@ def test_nothing_secret_is_public_and_no_hidden_value_is_in_a_check(imported):
     public = b"".join(files_in(imported / "assignments").values())
     for secret in (b"132", b"gaps", b"fitted", b"Axes", b"private", b"reused"):
         assert secret not in public
-    assert b"picture" in public
+    assert b"picture" in public and not list(imported.rglob("saved*"))
     hidden = (imported / "reference/lab/checks.py").read_text()
     assert not [value for value in ("5443", "12.0", "1.3486", "== 2") if value in hidden]
     nbformat.validate(nbformat.read(imported / "assignments/lab/starter/Lab 1.ipynb", 4))
@@ -264,7 +265,7 @@ def test_no_points_takes_an_exercise_out_of_the_notebook(imported, tmp_path):
         edit(course / "assignments/lab/assignment.toml", old, old[:-1] + "0")
     assert grader("build", cwd=course).returncode == 0
     handout = (course / "assignments/lab/starter/Lab 1.ipynb").read_text()
-    assert "choice" not in handout and "Why is" not in handout
+    assert "Which of" not in handout and "choice" not in handout and "Why is" not in handout
     assert "def variance" in handout  # the scores are made with it
     assert grader("verify", "--seeds", 1, cwd=course).returncode == 0
 

@@ -6,12 +6,14 @@ import threading
 import zlib
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager, nullcontext
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 _CLUTTER = {"__pycache__", ".ipynb_checkpoints", ".DS_Store", ".git"}
 _WRITING = os.O_WRONLY | os.O_RDWR
 _CHANGING = {"os.remove": 1, "os.rmdir": 1, "os.mkdir": 1, "os.truncate": 1, "os.rename": 2}
+_GUARDED = threading.local()
 _ONE_AT_A_TIME = threading.RLock()
 
 
@@ -66,13 +68,34 @@ def working_in(folder: Path | None) -> Iterator[None]:
 
 def guard(folder: Path) -> None:
     """Keeps unconfined code from changing the data by accident, for the rest of this process."""
+    sys.addaudithook(partial(_refuse_changes, folder))
 
-    def refuse_changes(event: str, arguments: tuple[Any, ...]) -> None:
-        if event in _CHANGING or (event == "open" and arguments[2] & _WRITING):
-            for path in arguments[: _CHANGING.get(event, 1)]:
-                if isinstance(path, int):
-                    continue
-                if Path(os.path.abspath(os.fsdecode(path))).is_relative_to(folder):
-                    raise PermissionError(1, "Operation not permitted", os.fsdecode(path))
 
-    sys.addaudithook(refuse_changes)
+@contextmanager
+def leaving_no_files() -> Iterator[None]:
+    """The same for the working folder, for a while and in this thread."""
+    _watch_guarded()
+    before = getattr(_GUARDED, "folder", None)
+    _GUARDED.folder = Path.cwd()
+    try:
+        yield
+    finally:
+        _GUARDED.folder = before
+
+
+@cache
+def _watch_guarded() -> None:
+    def refuse_if_guarded(event: str, arguments: tuple[Any, ...]) -> None:
+        if folder := getattr(_GUARDED, "folder", None):
+            _refuse_changes(folder, event, arguments)
+
+    sys.addaudithook(refuse_if_guarded)  # a hook cannot be removed
+
+
+def _refuse_changes(folder: Path, event: str, arguments: tuple[Any, ...]) -> None:
+    if event in _CHANGING or (event == "open" and arguments[2] & _WRITING):
+        for path in arguments[: _CHANGING.get(event, 1)]:
+            if isinstance(path, int):
+                continue
+            if Path(os.path.abspath(os.fsdecode(path))).is_relative_to(folder):
+                raise PermissionError(1, "Operation not permitted", os.fsdecode(path))

@@ -10,6 +10,7 @@ from functools import lru_cache
 from types import CodeType
 from typing import Any, NamedTuple, NoReturn
 
+from grader.assignment.data import leaving_no_files
 from grader.assignment.parts import CHECK_FILES
 from grader.assignment.script import (
     TOP_LEVEL,
@@ -104,12 +105,14 @@ class Notebook:
         importing = self._importing(builtins["__import__"])
         self.names["__builtins__"] = builtins | shown | {"__import__": importing}
 
+    @leaving_no_files()
     def value(self, name: str) -> Any:
         """As it is at the notebook's end."""
         self._run(self.steps, {name})
         self._require_written([name])
         return self.names[name]
 
+    @leaving_no_files()  # what the solution saved would land in the handout
     def test(self, part: str, written: Sequence[str], text: str) -> dict[str, Any]:
         """What the test saw, where the part is tested. `written` is what students write for it."""
         code, reads = _test(text)

@@ -1,7 +1,6 @@
 """Runs each imported test on the solution, as written and as turned, before it is kept."""
 
 import ast
-import random
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -15,6 +14,7 @@ from grader.assignment.values import Unusable, flatten
 from grader.authoring.importing.assertions import Turned, dependent_names, turn
 from grader.authoring.importing.source import Graded, Source, Test
 from grader.model import wire
+from grader.sandbox import libraries
 from grader.sandbox.loader import Loader
 from grader.sandbox.runner import capturing
 
@@ -197,8 +197,7 @@ class Trial:
         return runs[0] == runs[1]
 
     def _run(self, text: str, part: str, names: Sequence[str], seed: int = 0) -> dict[str, Any]:
-        random.seed(seed)
-        np.random.seed(seed)
+        libraries.reset(seed)
         notebook = self.loader.notebook()
         assert notebook
         with capturing(), np.errstate(all="ignore"):
@@ -211,14 +210,16 @@ class Trial:
             for cell in graded.own_cells if graded.name in kept else ():
                 cell["metadata"]["tags"].append(f"for:{graded.name}")
         # A cell also stays for as long as a later one uses what it makes.
-        users = {f"for:{part.name}": _read_by(*(c.text for c in part.checks)) for part in parts}
+        tested = {part.name: _read_by(*(check.text for check in part.checks)) for part in parts}
+        later: dict[str, set[str]] = {}
         for cell in reversed(self.source.cells):
             tags = cell["metadata"]["tags"]
             if cell["cell_type"] == "code" and tagged(tags, "for") and not tagged(tags, "test"):
                 made = {name for node in _statements(cell["source"]) for name in names_set(node)}
-                tags += [tag for tag, read in users.items() if read & made and tag not in tags]
+                users = [f"for:{name}" for name, read in later.items() if read & made]
+                tags += [tag for tag in users if tag not in tags]
                 for name in tagged(tags, "for"):
-                    users.setdefault(f"for:{name}", set()).update(_read_by(cell["source"]))
+                    later.setdefault(name, tested.get(name, set())).update(_read_by(cell["source"]))
 
 
 def _read_by(*texts: str) -> set[str]:
