@@ -176,6 +176,7 @@ def function(*lines):
         (["# BEGIN SOLUTION NO PROMPT", "secret", "# END SOLUTION"], ["pass"]),
         (["a, b = secret  # SOLUTION"], ["a, b = None"]),
         (["return secret # SOLUTION"], ["pass"]),
+        (["a = secret  # SOLUTION (or any other way)"], ["a = None"]),
         (["a = secret  # SOLUTION NO PROMPT"], ["pass"]),
     ],
 )
@@ -196,6 +197,7 @@ def test_the_markers_of_nbgrader_and_otter(lines, left):
         ["### BEGIN HIDDEN TESTS", "secret", "### END HIDDEN TESTS"],
         ["a = g(secret,", "      more)  # SOLUTION"],
         ["a = secret  # solution"],
+        ["## SOLUTION", "secret"],
     ],
 )
 def test_a_doubtful_marker_is_refused_with_its_line(lines):

@@ -17,7 +17,7 @@ _CLOSES = re.compile(
 )
 # This opens a region too, but beside another marker it is only a comment.
 _PROMPT = re.compile(r"#\W*YOUR CODE HERE\b", re.IGNORECASE)
-_ONE_LINE = re.compile(r"\S.*#\s*SOLUTION( NO PROMPT)?\s*$")
+_ONE_LINE = re.compile(r"^\s*(?:[^\s#]|#+\s*\w).*?#\s*SOLUTION\b( NO PROMPT)?")
 _SUSPECT = re.compile(
     r"#[^a-z]*((begin|start|end)[\W_]*(of[\W_]*)?(your[\W_]*code|solution|hidden[\W_]*tests)"
     r"|solution[^a-z]*$)|(?-i:\b(BEGIN|END) (SOLUTION|HIDDEN TESTS)\b)",
