@@ -135,6 +135,11 @@ class Pipeline:
         if failed := self.failures(reference.solution):
             first = failed[0]
             cause = first.outcome.message or f"`{first.wrong[0].name}` is not as expected."
+            if first.outcome.fatal and first.outcome.failure == "crashed":
+                cause += (
+                    " It may need more `memory_mb`. A library that starts threads or processes, "
+                    "as JAX does, cannot be confined, and runs only with --no-sandbox."
+                )
             raise GraderError(
                 f"the reference itself fails {len(failed)} checks in the sandbox here, so nobody "
                 f"is graded. The first is {first.check.id}: {cause}"

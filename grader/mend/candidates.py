@@ -15,7 +15,7 @@ from grader.model.edit import Edit, Kind, Sources, Splice
 from grader.model.trail import Place
 
 MOST_STATEMENTS = 120
-_NOT_IN_A_VALUE = (Kind.AXIS, Kind.IN_PLACE, Kind.ORDER)  # a digest tells none of these
+_NOT_IN_A_VALUE = (Kind.AXIS, Kind.IN_PLACE, Kind.ORDER, Kind.GRADIENT)  # no digest tells these
 Batch = tuple[float, Callable[[], Iterable[Edit]]]  # the least surprise in it, and how to make it
 
 

@@ -30,6 +30,7 @@ class Kind(StrEnum):
     INDENTATION = "indentation"
     STEP = "a missing step"
     IN_PLACE = "a value is changed in place"
+    GRADIENT = "where the gradient flows"
     GIVEN = "it differs from the handout"
     SYNTAX = "a syntax error"
     MERGE = "markers left by a merge conflict"

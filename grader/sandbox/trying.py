@@ -46,6 +46,7 @@ def _follow(check: Check, code: Code, seed: int, recorder: Recorder) -> Trail:
 class Trier:
     loader: Loader
     code: Code
+    followed: bool  # whether a check has run over this loader
 
     def __init__(self, assignment: Assignment) -> None:
         self.checks = {c.id: c for part in assignment.parts.values() for c in part.checks}
@@ -66,6 +67,7 @@ class Trier:
     def answer(self, request: dict[str, Any], loader: Loader) -> dict[str, Any]:
         if getattr(self, "loader", None) is not loader:
             self.loader, self.code, self.modules_searched = loader, Code(loader, self.homes), 0
+            self.followed = False
         self._learn(request)
         return self.trail(request) if request["search"] == "trail" else self.tries(request)
 
@@ -78,18 +80,21 @@ class Trier:
     def trail(self, request: dict[str, Any]) -> dict[str, Any]:
         check = self.checks[request["check"]]
         recorder = Recorder(self.loader.sources, MOST_LINES, check.part.layers)
-        trail = _follow(check, self.code, self.seeds[check.id], recorder)
-        self.heavy = self.heavy or recorder.largest >= LARGE or self.reads.bytes > 0
-        if self.heavy:  # the search sizes its batches by the steps
-            before = self.lines
-            self._run(check, MOST_LINES)
-            trail = trail._replace(steps=self.lines - before)
+        scale = Scale(recorder, self.reads)
+        with scale.weighing() if self.heavy else nullcontext():
+            trail = _follow(check, self.code, self.seeds[check.id], recorder)
+        self.followed = True
+        if not self.heavy and (recorder.largest >= LARGE or self.reads.bytes):
+            self.heavy = True
+            return self.trail(request)
+        if self.heavy:  # the search sizes its batches by the steps, and they now cover elements
+            trail = trail._replace(steps=trail.steps + round(scale.weight), elements=0)
         return {"trail": [list(trail.lines.items()), *trail[1:]]}
 
     def tries(self, request: dict[str, Any]) -> dict[str, Any]:
         """Each try runs the probe, and the witnesses too if the probe passes."""
         probe, *witnesses = (self.checks[name] for name in request["checks"])
-        if not self.modules_searched:
+        if not (self.modules_searched or self.followed):
             self._run(probe, request["most_lines"])  # which imports all that it needs
         self._find_functions()
         before, reports = self.lines, list[Any]()

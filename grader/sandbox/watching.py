@@ -57,6 +57,8 @@ def digest(value: Any) -> str:
         return f"{value * abs(value + 0.37):.5e}" if value else ""
     if type(value) is np.ndarray:
         return _digest_array(value, 5)
+    if _is_pandas(value):
+        return _digest_array(value.to_numpy(), 5)
     if not is_tensor(value) or not value.is_floating_point() or value.is_meta:
         return ""
     try:
@@ -79,7 +81,7 @@ def _digest_array(array: Any, digits: int) -> str:
 
 
 def sort_of(value: Any) -> Sort:
-    if isinstance(value, np.ndarray) or is_tensor(value):
+    if isinstance(value, np.ndarray) or is_tensor(value) or _is_pandas(value):
         return "matrix" if value.ndim > 1 and min(value.shape[:2]) > 1 else "vector"
     return _SORTS.get(type(value), "other")
 

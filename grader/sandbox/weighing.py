@@ -13,9 +13,9 @@ from typing import Any
 from grader.assignment.parts import CHECK_FILES
 from grader.sandbox.watching import LARGE, Counter, is_tensor, size_of, variables
 
-A_CALL = 0.6  # of a Python function or a built-in, with what it takes to watch it
-A_TENSOR = 3  # made by a line, and its share of the backward pass
-ELEMENTS_A_LINE, BYTES_A_LINE = 300, 300
+A_CALL = 0.3  # of a Python function or a built-in, with what it takes to watch it
+A_TENSOR = 1.5  # made by a line, and its share of the backward pass
+ELEMENTS_A_LINE, BYTES_A_LINE = 600, 500
 
 
 class Reads:

@@ -1,7 +1,7 @@
 """The small edits that the search tries.
 
 A rule is a function that yields edits, each with the kind of slip that it would undo and how
-surprising that slip is. Rules know Python and numpy, and nothing of any assignment.
+surprising that slip is. Rules know Python and its libraries, and nothing of any assignment.
 """
 
 import math
@@ -10,7 +10,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 
-from grader.mend.edits import arithmetic, brackets, calls, names, statements, steps, terms
+from grader.mend.edits import (
+    arithmetic,
+    brackets,
+    calls,
+    libraries,
+    names,
+    statements,
+    steps,
+    terms,
+)
 from grader.mend.edits.scope import Scope
 from grader.mend.edits.site import sites
 from grader.mend.functions import Statement
@@ -33,7 +42,7 @@ _WORD = re.compile(r"[\w.]+|\S")
 
 
 def likely(scope: Scope, statement: Statement) -> Iterator[Edit]:
-    for rule in (*statements.RULES, steps.in_place, steps.in_loops):
+    for rule in (*statements.RULES, steps.in_place, steps.in_loops, libraries.own_ways):
         yield from rule(scope, statement)
     for site in sites(scope, statement):
         for expression_rule in LIKELY_RULES:
