@@ -109,6 +109,12 @@ def test_from_the_release_to_the_grade_with_the_students_copy_changed(course, tm
     assert scores(tmp_path / "out") == {"mira": 10, "omar": 10}
 
 
+def test_a_file_can_be_mapped(course):
+    mapping = '    np.memmap("lab/unit.txt", mode="r")\n    return x - h'
+    with course.pipeline() as pipeline:
+        assert pipeline.grade(course.edited("    return x - h", mapping))["score"] == 10
+
+
 def test_new_data_is_graded_anew(tmp_path):
     course = make(tmp_path)
     write(tmp_path / "class", {f"mira/{FILE}": SOLUTION.replace("* UNIT", "* 2.54")})

@@ -16,6 +16,7 @@ from grader.sandbox.watching import LARGE, Counter, is_tensor, size_of, variable
 A_CALL = 0.3  # of a Python function or a built-in, with what it takes to watch it
 A_TENSOR = 1.5  # made by a line, and its share of the backward pass
 ELEMENTS_A_LINE, BYTES_A_LINE = 600, 500
+MOST_PARSED = 10_000_000  # bytes; a larger file that fits in a check's time is binary, or mapped
 
 
 class Reads:
@@ -28,8 +29,9 @@ class Reads:
         def note(event: str, arguments: tuple[Any, ...]) -> None:
             if event == "open" and not isinstance(arguments[0], int):
                 path = os.path.abspath(os.fsdecode(arguments[0]))
-                with suppress(OSError):
-                    self.bytes += os.stat(path).st_size if path.startswith(str(folder)) else 0
+                if path.startswith(str(folder)):
+                    with suppress(OSError):
+                        self.bytes += min(os.stat(path).st_size, MOST_PARSED)
 
         sys.addaudithook(note)
 

@@ -37,6 +37,7 @@ class CallFilter:
         rules.add_rule(seccomp.ALLOW, "open", seccomp.Arg(1, seccomp.MASKED_EQ, changing, 0))
         for command in (fcntl.F_GETFD, fcntl.F_SETFD, fcntl.F_GETFL):  # F_SETOWN would signal
             allow("fcntl", (1, command))
+        allow("fcntl", (1, fcntl.F_DUPFD_CLOEXEC))  # as mmap does with a data file
         # OpenMP aborts unless it can place its own thread and read its own limits.
         allow("sched_setaffinity", (0, 0))
         allow("prlimit64", (0, 0), (2, 0))
