@@ -375,6 +375,20 @@ def test_autotest_lines_compare_with_the_solution(tmp_path):
         assert grader("check", "mira", cwd=tmp_path).returncode == code
 
 
+def test_all_or_nothing_and_a_prompt_left_as_it_was(tmp_path):
+    solution = (
+        'sides = [3, 4] # SOLUTION NO PROMPT\n""" # BEGIN PROMPT\nsides = [...]\n""" # END PROMPT'
+    )
+    tests = shown("len(sides) < 3", "True"), shown("# HIDDEN\nsum(sides) == 7", "True")
+    inner = *block("SOLUTION", v4.new_code_cell(solution)), *block("TESTS", *tests)
+    cells = block("QUESTION", *inner, settings="name: q1\nall_or_nothing: true")
+    grader("new", "lab", "--from", save(tmp_path / "n.ipynb", cells), cwd=tmp_path)
+    assert grader("verify", "--seeds", 1, cwd=tmp_path).returncode == 0
+    save(tmp_path / "class/mira.ipynb", [v4.new_code_cell("sides = [3, 5]")])
+    grader("grade", "class", "--out", "out", "--jobs", 1, cwd=tmp_path)
+    assert json.loads((tmp_path / "out/results/mira.json").read_text())["score"] == 0
+
+
 def test_a_rough_public_test_does_not_publish_the_exact_value():
     assert "bool(" in turn("assert abs(x - 3) < 0.5", {"x"}, hidden=False).text
 

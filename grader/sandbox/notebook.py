@@ -165,7 +165,10 @@ class Notebook:
         return "matplotlib" not in self.imports and bool(step.attributes & {"plot", "hist"})
 
     def _has(self, name: str) -> bool:
-        return self.names.get(name) is not None and self.names[name] is not Ellipsis
+        """A starter leaves None, `...` or `[...]`."""
+        value: Any = self.names.get(name)
+        items = value[:1] if type(value) in (list, tuple) else [value]
+        return value is not None and not any(item is Ellipsis for item in items)
 
     def _raise_first_error(self, names: Sequence[str]) -> None:
         """The error through which one of these names has no value."""

@@ -114,10 +114,22 @@ def _read_question(block: Block, settings: Mapping[str, Any], source: Source) ->
             own.append(source.add("markdown", PLACEHOLDER, tags))
             has_prompt = True
     if read and (points := _share_out(read, stated, name, source)):
-        source.parts.append(Graded(name, points, [test for test, _ in read], own))
+        checks = [test for test, _ in read]
+        if settings.get("all_or_nothing"):
+            checks = _as_one(checks, points)
+        source.parts.append(Graded(name, points, checks, own))
         source.add("code", f'grader.check("{name}")', [f"for:{name}"])
     elif read:
         source.notes.append(f"{name} has no points, so its tests were left out.")
+
+
+def _as_one(tests: list[Test], points: float) -> list[Test]:
+    """One that earns the points, and before it the public ones if it is hidden."""
+    public = "\n".join(test.text for test in tests if not test.hidden)
+    if not any(test.hidden for test in tests):
+        return [Test(tests[0].cell, public, False, points)]
+    whole = "\n".join(test.text for test in tests)
+    return [Test(tests[0].cell, public, False, 0), Test(tests[0].cell, whole, True, points)]
 
 
 def _read_test(number: int, cell: Cell, source: Source) -> tuple[Test, float | None]:

@@ -111,7 +111,8 @@ def _libraries(texts: Sequence[str], own: Collection[str]) -> set[str]:
 
 def _copy_files(notebook: Path, source: Source, starter: Path) -> list[str]:
     """What lies beside the notebook, and is named in what students see or in the solution."""
-    text = "\n".join(cell["source"] for cell in source.cells)
+    tests = [test.text for part in source.parts for test in part.tests if not test.hidden]
+    text = "\n".join([*(cell["source"] for cell in source.cells), *tests])
     imported = set(imported_by(text))
     copied = []
     for path in sorted(notebook.resolve().parent.iterdir()):
