@@ -166,7 +166,7 @@ def test_a_missing_step_is_placed_at_the_gap_and_charged_once(grade):
 
 def test_a_result_that_is_never_used_is_pointed_at(grade):
     files = solution((BACKWARD, " + np.ones_like(dout) * dmean / N", ""))
-    assert pointed_at(grade(files, search=False), files) == ["dmean = -dcentered.sum(axis=0)"]
+    assert pointed_at(grade(files, search=False), files) == ["dx = dcentered"]
 
 
 def test_wrong_code_is_fixed_before_slow_code(grade):

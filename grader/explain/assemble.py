@@ -40,7 +40,8 @@ def fill(
         cost = _tidy(cost) if fault.part in parts else 0
         described, places = describe_fault(fault, cost, findings, submission, key)
         if fault.part not in parts:
-            described["message"] = f"It is in `{fault.part.name}`, on which this rests."
+            elsewhere = f"It is in `{fault.part.name}`, on which this rests."
+            described["message"] = f"{described['message']} {elsewhere}".strip()
         result["faults"].append(described)
         if fault.mistake:
             result["diagnoses"][fault.mistake.id] = fault.mistake.diagnosis

@@ -10,6 +10,8 @@ from grader.mend.functions import Program
 from grader.mend.suspects import Suspects
 from grader.model.trail import Call, Landmarks, Place, Trail
 
+MOST_LINES_OF_A_BRANCH = 4
+
 
 class Lead(NamedTuple):
     places: list[Place]
@@ -38,6 +40,7 @@ def find_lead(
         or _departure(suspects)
         or _unused(suspects)
         or _wrong_value(compared, suspects)
+        or _run_only_here(suspects)
         or _setting(suspects)
     )
 
@@ -117,7 +120,7 @@ def _unused(suspects: Suspects) -> Lead | None:
     name, place = max(unused, key=lambda item: order.index(item[1]))
     later = [at for at in order if at.file == place.file and at.line > place.line]
     following = _written(suspects, sorted(set(map(suspects.start_of, later)) - {place}))[:2]
-    return Lead([place, *following], f"`{name}` is worked out on the first line, and never used.")
+    return Lead([*following[:1], place, *following[1:]], f"`{name}` is worked out, and never used.")
 
 
 def _wrong_value(compared: Compared, suspects: Suspects) -> Lead | None:
@@ -135,6 +138,17 @@ def _wrong_value(compared: Compared, suspects: Suspects) -> Lead | None:
             words = f"`{name}` is wrong, and gets its value here. The cause may lie earlier."
             return Lead(last + _written(suspects, inputs), words, is_guess=True)
     return None
+
+
+def _run_only_here(suspects: Suspects) -> Lead | None:
+    """A few lines that no passing check runs, such as one branch of an `if`."""
+    ran_well = {suspects.start_of(place) for trail in suspects.passing for place in trail.lines}
+    ran = dict.fromkeys(map(suspects.start_of, suspects.trail.lines))
+    only_here = _written(suspects, [place for place in ran if place not in ran_well])
+    if not ran_well or not 0 < len(only_here) <= MOST_LINES_OF_A_BRANCH:
+        return None
+    places = [only_here[0], *_conditions(suspects, only_here[:1]), *only_here[1:]]
+    return Lead(places, "The checks that pass never run this line.", is_guess=True)
 
 
 def _setting(suspects: Suspects) -> Lead:

@@ -12,7 +12,7 @@ from grader.mend.edits import difference
 from grader.mend.functions import Program
 from grader.mend.key import Key
 from grader.mend.suspects import Suspects
-from grader.model.edit import Edit, edited
+from grader.model.edit import Edit, Kind, edited
 from grader.model.trail import Trail
 from grader.sandbox.session import StandIns
 
@@ -22,9 +22,11 @@ BATCH_EFFORT = 2000
 MOST_EDITS = 3  # to make one check pass
 # Once an edit works, others are still tried: this much more surprising, and for this much effort.
 FOR_RIVALS, FOR_RIVALS_IF_PARTIAL = (2, 30_000), (3.2, 60_000)
+RIVALS_TRIED = 180  # at least, however long a try takes
 # How much less surprising an edit counts as for each thing that it puts right.
 A_CHECK, A_VALUE, A_LANDMARK = 3, 2, 1.2
 A_REPEAT = 1  # and how much more, if one slip would have to be made at several places
+A_REDIRECTION = 1.5  # or if it renames a result to suit a later line, which is likelier at fault
 
 
 class Proposal(NamedTuple):
@@ -129,6 +131,7 @@ class _Tries:
         if probe.id in after.passed:
             if before.passed <= after.passed:
                 gain -= A_REPEAT if len(edit.places) == len(edit.splices) > 1 else 0
+                gain -= A_REDIRECTION if edit.kind is Kind.TARGET and len(edit.places) > 1 else 0
                 self.hits.append(
                     Proposal((edit,), edit.surprise - gain - A_CHECK * len(after.passed))
                 )
@@ -150,6 +153,7 @@ class _Tries:
         related = {check.id for check in search.witnesses if _share_code(part, check.part)}
         self.complete |= related <= after.passed
         margin, effort = FOR_RIVALS if self.complete else FOR_RIVALS_IF_PARTIAL
+        effort = max(effort, RIVALS_TRIED * int(self._effort(edit) + min(self.trail.steps, 3000)))
         self.give_up_above = min(self.give_up_above, edit.surprise + margin)
         self.give_up_at = min(self.give_up_at, search.spent + effort)
 
@@ -159,8 +163,9 @@ class _Tries:
             return
         sources, made = self.program.sources, self.candidates.made
         changes = {difference(hit.edits[0], sources)[1:] for hit in self.hits}
+        changes |= {(put, taken) for taken, put in changes}  # the other side of a mismatch
         words = {word for _, put in changes for word in put.split()[-1:]}
-        most = self.give_up_above + (0 if self.complete else 3)
+        most = self.give_up_above + (1 if self.complete else 3)
         rest = takewhile(lambda edit: edit.surprise < most, self.edits)
         alike = (edit for edit in rest if any(word in edit.splices[0].text for word in words))
         batch = list(islice((e for e in alike if difference(e, sources)[1:] in changes), 40))

@@ -13,7 +13,7 @@ from grader.model.trail import Landmarks, Place, Trail
 # What each piece of evidence adds to the surprise of an edit on a line.
 CLEARED = 2.5  # it made a value that the solution makes too, or went only into such values
 RAN_WELL = 1.2  # it also ran in a check that passed
-PROVEN = 1.2  # an earlier part has graded its function
+PROVEN = 2.4  # an earlier part has graded its function
 RAN_EARLY = 1.2  # it last ran before a call whose result was right
 OUTSIDE_REGIONS = 1.5
 FIRST_DOUBT = -0.7  # the first that made a value not known to be right

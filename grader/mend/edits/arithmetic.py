@@ -9,6 +9,7 @@ from grader.mend.edits.scope import (
     POWER,
     PRODUCT,
     SIGNED,
+    SUM,
     SYMBOLS,
     tightness,
 )
@@ -78,6 +79,10 @@ def numbers(site: Site) -> Iterator[Edit]:
             # A number such as 1e-5 or 0.9 is most often a setting that was written out.
             surprise = 3 if value * 2 == int(value * 2) else 1.5
             yield site.becomes(term.text, Kind.VARIABLE, surprise + term.surprise, term.tightness)
+            for step in ("- 1", "+ 1") if isinstance(site.parent, ast.Subscript) else ():
+                yield site.becomes(
+                    f"{term.operand(SUM)} {step}", Kind.INDEX, 3.2 + term.surprise, SUM
+                )
 
 
 def _kind_of_number(site: Site, counts: bool, flipped: bool) -> Kind:

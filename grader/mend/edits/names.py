@@ -5,6 +5,7 @@ import builtins
 import re
 from collections.abc import Iterator
 from difflib import get_close_matches
+from itertools import combinations
 
 import numpy as np
 
@@ -103,11 +104,27 @@ def _targets(site: Site, name: str) -> Iterator[Edit]:
         if other not in (*beside, "self") and wanted and mismatch is not None:
             awaited = scope.sorts.get(other) == "none" or scope.is_undefined(other, line + 1)
             surprise = base + mismatch - 1.5 * likeness(name, other) ** 2 - (1 if awaited else 0)
-            yield site.becomes(other, Kind.TARGET, surprise)
+            edit = site.becomes(other, Kind.TARGET, surprise)
+            readers = [] if awaited else scope.readers(other, line)[:1]
+            yield edit._replace(places=(*edit.places, *readers))
     if isinstance(site.parent, ast.Tuple):
         yield site.becomes("_", Kind.TARGET, 3.5)
     if "self" in scope.assigned and f"self.{name}" not in scope.reads and "." not in name:
         yield site.becomes(f"self.{name}", Kind.TARGET, base)
+
+
+def exchanged(site: Site) -> Iterator[Edit]:
+    """Two variables of a formula, each in the other's place."""
+    scope = site.scope
+    if not isinstance(site.parent, ast.stmt) or not isinstance(site.node, ast.BinOp | ast.Call):
+        return
+    uses = [node for node in ast.walk(site.node) if isinstance(node, ast.Name)]
+    uses = [node for node in uses if scope.sorts.get(node.id) in NUMBERS]
+    for one, other in combinations(uses[:12], 2):
+        if one.id != other.id and scope.sorts[one.id] == scope.sorts[other.id]:
+            first = site.replace(one, other.id, Kind.ORDER, 3.2 - likeness(one.id, other.id))
+            second = site.replace(other, one.id, Kind.ORDER, 0)
+            yield first._replace(splices=first.splices + second.splices)
 
 
 def functions(site: Site) -> Iterator[Edit]:
@@ -187,4 +204,4 @@ def _fields(site: Site, text: str) -> Iterator[Edit]:
                 yield site.becomes(changed, Kind.INDEX, surprise)
 
 
-RULES = (variables, functions, keys)
+RULES = (variables, exchanged, functions, keys)

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from grader.mend.functions import Function, Program, Statement
-from grader.model.trail import Sort, Trail
+from grader.model.trail import Place, Sort, Trail
 
 ARRAYS: tuple[Sort, ...] = ("matrix", "vector")
 NUMBERS: tuple[Sort, ...] = (*ARRAYS, "float", "int")
@@ -239,6 +239,12 @@ class Scope:
         files = [file for file in self.program.starter if file in self.program.sources]
         modules = [*map(self.program.module, files), *self.modules, self.function.module]
         return {name.partition(".")[0]: m.file for m in modules for name in m.functions}
+
+    def readers(self, name: str, line: int) -> list[Place]:
+        """The statements below a line that ran and read a variable."""
+        nodes = [s.node for s in self.function.statements if s.node.lineno in self.ran]
+        later = [node for node in nodes if node.lineno > line and name in names_in(node, ast.Load)]
+        return [Place(self.function.file, node.lineno) for node in later]
 
     def is_undefined(self, name: str, line: int) -> bool:
         if name in self.assigned:

@@ -200,4 +200,5 @@ def _at_the_end(function: Function, loop: ast.For | ast.While, step: str, surpri
     """After the loop's last statement that is not itself a block."""
     last = next((node for node in reversed(loop.body) if is_simple(node)), loop.body[-1])
     end = function.span(last)[1]
-    return edit_of(function, (end, end), f"; {step}", Kind.STEP, surprise, last.lineno, loop.lineno)
+    lines = loop.end_lineno or last.lineno, last.lineno, loop.lineno
+    return edit_of(function, (end, end), f"; {step}", Kind.STEP, surprise, *lines)
