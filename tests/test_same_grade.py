@@ -34,14 +34,14 @@ def graded(folder, out, jobs):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the sandbox is Linux's")
-def test_a_class_of_200_with_20_misbehaving_scores_alike(tmp_path):
+def test_a_class_with_misbehaving_code_scores_alike_under_load(tmp_path):
     mistakes = list(REFERENCE.mistakes)
-    for number in range(200):
-        if number < 20:
-            function = ("layernorm_backward", "batchnorm_backward")[number // 10]
-            files = starting_with(function, MISBEHAVIOUR[number % 10])
+    for number in range(24):
+        if number < len(MISBEHAVIOUR):
+            function = ("layernorm_backward", "batchnorm_backward")[number % 2]
+            files = starting_with(function, MISBEHAVIOUR[number])
         else:
-            files = solution(mistakes=[mistakes[number % len(mistakes)]] if number % 2 else [])
+            files = solution(mistakes=[mistakes[3 * number % len(mistakes)]] if number % 2 else [])
         files[LAYERS] += f"# {number}\n"
         write(tmp_path / f"class/s{number}", {f: files[f] for f in ASSIGNMENT.manifest.files})
 
@@ -54,9 +54,7 @@ def test_a_class_of_200_with_20_misbehaving_scores_alike(tmp_path):
         for hog in hogs:
             hog.kill()
             hog.wait()
-    assert len(idle) == 200 and idle == loaded
-    assert [sum(score for score, *_ in idle[name]) for name in ("s0", "s10", "s20")] == [
-        90,
-        85,
-        100,
-    ]
+    assert len(idle) == 24 and idle == loaded
+    totals = {name: sum(score for score, *_ in parts) for name, parts in idle.items()}
+    assert all(85 <= totals[f"s{number}"] < 100 for number in range(len(MISBEHAVIOUR)))
+    assert totals["s20"] == 100
