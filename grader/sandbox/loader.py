@@ -15,6 +15,7 @@ from grader.assignment.parts import Part
 from grader.assignment.script import is_notebook, is_script
 from grader.sandbox.notebook import Notebook
 from grader.sandbox.repair import BROKEN, Break, repair
+from grader.sandbox.steps import Shortcut
 
 # In the standard library, but present on some machines only, or with a mind of their own.
 _UNWANTED = {"turtle", "tkinter", "idlelib", "antigravity", "this"}
@@ -70,6 +71,7 @@ class Loader:
         self.modules: dict[str, ModuleType] = {}
         self.notes: list[tuple[str, int, str]] = []  # file, line, what went wrong there
         self.on_import: Callable[[ModuleType], object] = lambda module: None
+        self.shortcut: Shortcut | None = None  # only the search sets it
         self._files = {_dotted(file): file for file in sources}
         packages = {name[:i] for name in self._files for i, c in enumerate(name) if c == "."}
         self._names = packages | self._files.keys()
@@ -81,7 +83,11 @@ class Loader:
     def notebook(self) -> Notebook | None:
         """A new run of the notebook, if students work in one."""
         file = next(filter(is_notebook, self.sources), None)
-        return Notebook(file, self.sources[file], self._builtins, self.imports) if file else None
+        return (
+            Notebook(file, self.sources[file], self._builtins, self.imports, self.shortcut)
+            if file
+            else None
+        )
 
     def _module(self, name: str) -> ModuleType:
         parent_name, _, child = name.rpartition(".")

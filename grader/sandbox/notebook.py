@@ -4,29 +4,24 @@ import ast
 import sys
 import textwrap
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import suppress
-from copy import deepcopy
 from functools import lru_cache
 from types import CodeType
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 from grader.assignment.data import leaving_no_files
 from grader.assignment.parts import CHECK_FILES
 from grader.assignment.script import (
-    TOP_LEVEL,
     cells_in,
-    names_declared_global,
     names_read,
-    names_set,
     tested_at,
 )
 from grader.assignment.values import Seen
-from grader.sandbox.repair import BROKEN, Break, repair
+from grader.sandbox.repair import BROKEN
+from grader.sandbox.steps import NEEDS_ALL, Shortcut, Step, attributes_in, copied, needed, steps_of
 
 # They only show things, so unless the manifest lists them, their calls do nothing.
 DISPLAYS = {"matplotlib", "seaborn", "plotly", "IPython", "ipywidgets", "otter", "grader"}
 ROUNDING = 1e-9  # how far numbers that a test calls equal may differ, for their size
-_NEEDS_ALL = {"random", "globals", "locals", "eval", "dir", "vars"}
 
 
 class Inert:
@@ -47,45 +42,10 @@ class Inert:
         pass
 
 
-class Step(NamedTuple):
-    """A top-level statement."""
-
-    node: ast.stmt
-    code: CodeType
-    reads: set[str]
-    sets: set[str]
-    attributes: set[str]
-    shares: set[str]  # the names that its functions set, with `global`
-
-
-@lru_cache(maxsize=1024)
-def _steps(cell: str, first_line: int, file: str) -> tuple[list[Step], list[Break]]:
-    breaks: list[Break] = []
-    try:
-        compile(cell, file, "exec", dont_inherit=True)
-    except (SyntaxError, ValueError, RecursionError):
-        cell, breaks = repair(cell)
-    shift, steps = first_line - 1, []
-    with suppress(SyntaxError, ValueError, RecursionError):  # past repair: its names stay unset
-        for node in ast.parse("\n" * shift + cell).body:
-            code = compile(ast.Module([node], []), file, "exec", dont_inherit=True)
-            code = code.replace(co_name=TOP_LEVEL, co_qualname=TOP_LEVEL)
-            names = names_read(node), names_set(node)
-            steps.append(Step(node, code, *names, _attributes(node), names_declared_global(node)))
-    moved = [
-        b._replace(line=b.line + shift, first=b.first + shift, last=b.last + shift) for b in breaks
-    ]
-    return steps, moved
-
-
-def _attributes(node: ast.AST) -> set[str]:
-    return {item.attr for item in ast.walk(node) if isinstance(item, ast.Attribute)}
-
-
 @lru_cache(maxsize=512)
 def _test(text: str) -> tuple[CodeType, set[str]]:
     tree = ast.parse(textwrap.dedent(text))
-    words = names_read(tree) | (_attributes(tree) & _NEEDS_ALL)
+    words = names_read(tree) | (attributes_in(tree) & {*NEEDS_ALL, "seed"})
     return compile(tree, CHECK_FILES[0], "exec", dont_inherit=True), words
 
 
@@ -93,10 +53,16 @@ class Notebook:
     """One run. As under Jupyter's graders, a statement that fails does not stop the rest."""
 
     def __init__(
-        self, file: str, script: str, builtins: dict[str, Any], imports: Collection[str]
+        self,
+        file: str,
+        script: str,
+        builtins: dict[str, Any],
+        imports: Collection[str],
+        shortcut: Shortcut | None,
     ) -> None:
+        self.shortcut = shortcut
         self.file, self.script, self.imports = file, script, imports
-        cells = [_steps(text, line, file) for line, text in cells_in(script)]
+        cells = [steps_of(text, line, file) for line, text in cells_in(script)]
         self.steps = [step for steps, _ in cells for step in steps]
         self.breaks = [found for _, breaks in cells for found in breaks]
         self.errors: dict[str, BaseException] = {}  # by the name that was not made
@@ -136,8 +102,7 @@ class Notebook:
                 value = f"the type {value.__name__}"
             if kind and not isinstance(value, kind):
                 value = f"of the type {type(value).__name__}, not a {kind.__name__}"
-            with suppress(Exception):  # later lines may change it; not all can be copied
-                value = deepcopy(value)
+            value = copied(value)  # later lines may change it
             seen[label] = Seen("equal", value, (atol or ROUNDING * 1e-3, rtol))
 
         repeats: dict[str, int] = {}
@@ -148,18 +113,27 @@ class Notebook:
         return seen or {"the test": "runs to its end"}
 
     def _run(self, steps: Sequence[Step], wanted: set[str]) -> None:
-        for step in _needed(steps, wanted):
-            if isinstance(step.node, ast.Expr) and self._only_draws(step):
-                continue
-            try:
-                exec(step.code, self.names)
-            except (Exception, SystemExit) as error:
-                causes = [self.errors[n] for n in sorted(step.reads & self.errors.keys())]
-                if not _is_placeholder(step.node):
-                    self.errors |= dict.fromkeys(step.sets, causes[0] if causes else error)
-            else:
-                for name in step.sets:
-                    self.errors.pop(name, None)
+        if self.shortcut:
+            is_edited = self.script != self.shortcut.script
+            self.shortcut.run(steps, wanted, self.names, self._execute, is_edited)
+        else:
+            for step in needed(steps, wanted):
+                self._execute(step)
+
+    def _execute(self, step: Step) -> bool:
+        """Returns whether it ran to its end."""
+        if isinstance(step.node, ast.Expr) and self._only_draws(step):
+            return False
+        try:
+            exec(step.code, self.names)
+        except (Exception, SystemExit) as error:
+            causes = [self.errors[name] for name in sorted(step.reads & self.errors.keys())]
+            if not _is_placeholder(step.node):
+                self.errors |= dict.fromkeys(step.sets, causes[0] if causes else error)
+            return False
+        for name in step.sets:
+            self.errors.pop(name, None)
+        return True
 
     def _only_draws(self, step: Step) -> bool:
         return "matplotlib" not in self.imports and bool(step.attributes & {"plot", "hist"})
@@ -199,24 +173,6 @@ class Notebook:
             return usual(name, *args, **kwargs)
 
         return import_module
-
-
-def _needed(steps: Sequence[Step], wanted: set[str]) -> Sequence[Step]:
-    """Only the functions and imports that these names rest on, if they rest on nothing else."""
-    wanted, size = wanted | {"*"}, 0
-    while size != len(wanted):
-        size = len(wanted)
-        used = [step for step in steps if step.sets & wanted]
-        wanted = wanted.union(*(step.reads | (step.attributes & _NEEDS_ALL) for step in used))
-    if wanted & _NEEDS_ALL or any(step.shares & wanted for step in steps):
-        return steps
-    if not all(
-        isinstance(step.node, ast.FunctionDef | ast.Import | ast.ImportFrom) for step in used
-    ):
-        return steps
-    modules = {n for step in used if not isinstance(step.node, ast.FunctionDef) for n in step.sets}
-    # A call that names only a library, such as `np.seterr(...)`, may be one of its settings.
-    return [s for s in steps if s.sets & wanted or (not s.sets and s.reads and s.reads <= modules)]
 
 
 def _is_placeholder(node: ast.stmt) -> bool:

@@ -20,6 +20,7 @@ from grader.model.outcome import Outcome
 from grader.model.trail import Place, Trail
 from grader.sandbox.loader import Code, Loader
 from grader.sandbox.runner import entries_in, observe
+from grader.sandbox.steps import Shortcut
 from grader.sandbox.watching import LARGE, Counter, Recorder
 from grader.sandbox.weighing import Reads, Scale
 
@@ -68,6 +69,9 @@ class Trier:
         if getattr(self, "loader", None) is not loader:
             self.loader, self.code, self.modules_searched = loader, Code(loader, self.homes), 0
             self.followed = False
+        for file in filter(is_notebook, loader.sources):
+            loader.shortcut = loader.shortcut or Shortcut(loader.sources[file])
+            loader.shortcut.remembers = request["search"] != "trail"  # which must see each line run
         self._learn(request)
         return self.trail(request) if request["search"] == "trail" else self.tries(request)
 
