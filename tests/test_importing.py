@@ -19,6 +19,8 @@ from grader.demo import sample_class
 from grader.intake.read import read_path
 from grader.pipeline import Pipeline
 from grader.sandbox.link import Link
+from grader.sandbox.loader import Loader
+from grader.sandbox.steps import Shortcut
 
 v4 = nbformat.v4
 
@@ -219,6 +221,34 @@ def test_a_slip_in_a_variable_is_shown_at_its_line(imported, grade, tmp_path, wr
     result = grade(path)
     assert faulty_lines(result, path) == [f"scores = {wrong}"]
     assert list(lost(result)) == ["scores"] and 0 < lost(result)["scores"] < 4
+
+
+def test_the_search_reruns_only_what_an_edit_changes(capsys):
+    def seen(last):
+        loader.sources = {"n.ipynb": script(last)}
+        return loader.notebook().test("part", ["y"], "see('y', y)")["y"].value
+
+    def script(last):
+        cell = f"x = [print('slow'), 1]\nz = print('other')\nx.append(2)\n{last}"
+        return script_of([(1, cell, ())]).text
+
+    loader = Loader({}, [])
+    loader.shortcut = Shortcut(script("y = x.pop()"))
+    assert [seen("y = x.pop()"), seen("y = -x.pop()"), seen("y = len(x)")] == [2, -2, 3]
+    assert capsys.readouterr().out == "slow\n"
+
+
+def test_a_function_with_no_mend_still_gets_a_line(imported, grade, tmp_path):
+    path = worked(imported, tmp_path, ("(gaps**2).sum() / (len(x) - 1)", "max(gaps) - min(x)"))
+    fault = next(fault for fault in grade(path)["faults"] if fault["part"] == "test_variance")
+    assert not fault["proved"] and fault["lines"][0] == 6
+
+
+def test_a_typo_in_a_function_is_mended(imported, grade, tmp_path):
+    path = worked(imported, tmp_path, ("if len(x) < 2:", "if len(x) < 2"))
+    result = grade(path)
+    assert faulty_lines(result, path) == ["if len(x) < 2"]
+    assert list(lost(result)) == ["test_variance"]
 
 
 def test_a_stated_answer_is_never_mended(imported, grade, tmp_path):

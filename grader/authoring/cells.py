@@ -22,6 +22,8 @@ def starter_cell(text: str, is_code: bool, where: str) -> str:
     starter = without_solution(text, where)
     if starter != text:
         strip_solution(python_of(text), where)  # it must be Python, with and without the solution
+    if _PROMPT.search(starter):  # it takes the place of the gap
+        starter = re.sub(r"(?m)^pass\n", "", starter)
     return _PROMPT.sub("", starter)
 
 

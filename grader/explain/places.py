@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from grader.judge.compare import Compared
 from grader.mend.edits.scope import names_in
-from grader.mend.functions import Program
+from grader.mend.functions import Program, TopLevel
 from grader.mend.suspects import Suspects
 from grader.model.trail import Call, Landmarks, Place, Trail
 
@@ -115,6 +115,8 @@ def _unused(suspects: Suspects) -> Lead | None:
     order = list(suspects.trail.lines)
     made = {made.name for made in suspects.trail.made if made.digest}
     unused = [(name, at) for name, at in suspects.unused.items() if name in made and at in order]
+    # A notebook's top-level results are for its tests to read.
+    unused = [it for it in unused if not isinstance(suspects.program.function_at(it[1]), TopLevel)]
     if not unused:
         return None
     name, place = max(unused, key=lambda item: order.index(item[1]))
@@ -137,7 +139,16 @@ def _wrong_value(compared: Compared, suspects: Suspects) -> Lead | None:
             inputs = [at for at in suspects.makers(last[0]) if suspects.doubtful.get(at)]
             words = f"`{name}` is wrong, and gets its value here. The cause may lie earlier."
             return Lead(last + _written(suspects, inputs), words, is_guess=True)
+        if last := _written(suspects, _last_lines_of(name, suspects))[:1]:
+            words = f"`{name}` gives its wrong result here. The cause may lie earlier."
+            return Lead(last + _written(suspects, suspects.makers(last[0])), words, is_guess=True)
     return None
+
+
+def _last_lines_of(name: str, suspects: Suspects) -> list[Place]:
+    """Those that a function ran, latest first, for a value that is named after its call."""
+    places = map(suspects.start_of, reversed(suspects.trail.lines))
+    return [at for at in places if (f := suspects.program.function_at(at)) and f.name == name]
 
 
 def _run_only_here(suspects: Suspects) -> Lead | None:
