@@ -3,6 +3,7 @@
 import json
 import random
 import re
+import shutil
 from collections.abc import Collection, Iterable
 from itertools import cycle, islice
 from pathlib import Path
@@ -51,6 +52,20 @@ def write_class(
                 text = _REGION_START.sub(rf"\g<0>\n\1author = '{student.name}'", text)
                 write_atomically(student / file, f"{text}\n# {student.name}\n")
     return students
+
+
+def write_right_class(folder: Path, size: int) -> None:
+    for student in write_class(folder, 2 * size):
+        if not is_right(student.name):
+            shutil.rmtree(student)
+
+
+def handouts_with_slips(folder: Path) -> list[Path]:
+    """One for each of the mistakes that every grader sees."""
+    wrong = write_class(folder, 2 * len(SEEN_BY_ALL))[1::2]
+    for student in wrong:
+        write_handout(find_assignment(ROOT / "assignments" / DEFAULT_ASSIGNMENT), student)
+    return wrong
 
 
 def solved_handout(folder: Path, name: str = DEFAULT_ASSIGNMENT) -> Path:

@@ -60,8 +60,10 @@ def _proportional_size(process: psutil.Process) -> int:
     return 0
 
 
-def measure(command: list[object], cwd: Path, env: dict[str, str] | None = None) -> Cost:
-    """Raises if the command fails. Nothing writes bytecode, so a submission is always cold."""
+def measure(
+    command: list[object], cwd: Path, env: dict[str, str] | None = None, exit_code: int = 0
+) -> Cost:
+    """Raises on another exit code. Nothing writes bytecode, so a submission is always cold."""
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1)  # an orphan's CPU time comes to us too
     env = {**os.environ, **ONE_THREAD, "PYTHONDONTWRITEBYTECODE": "1", **(env or {})}
     done, peaks = threading.Event(), [0.0, 0.0]
@@ -79,7 +81,7 @@ def measure(command: list[object], cwd: Path, env: dict[str, str] | None = None)
         psutil.wait_procs(psutil.Process().children(), timeout=5)
         log.seek(0)
         output = log.read()
-    if process.returncode:
+    if process.returncode != exit_code:
         raise SystemExit(f"{command} failed in {cwd}:\n{output[-3000:]}")
     return Cost(_children_cpu() - cpu, wall, peaks[0], peaks[1], output)
 

@@ -20,7 +20,7 @@ from measure import ROOT, Cost, measure, typical
 from grader.assignment.public import DEFAULT_ASSIGNMENT, find_assignment
 from grader.assignment.reference import read_reference
 from grader.files import write_atomically
-from grader.mend.key import LiveKey
+from grader.mend.live_key import LiveKey
 
 # Each workload's module in workloads/, with its number of tests.
 WORKLOADS = {"notebook_checks": 8, "our_checks": 10}

@@ -42,7 +42,7 @@ def main() -> int:
     add("--peers", nargs="+", choices=PEERS, default=list(PEERS))
     for name, (default, meaning) in SIZES.items():
         add(f"--{name}", type=positive, default=default, metavar="N", help=f"{meaning} ({default})")
-    add("--real", type=Path, metavar="FOLDER", help="paths, similar: a class of your own")
+    add("--real", type=Path, metavar="FOLDER", help="peers, similar: a class of your own")
     add(
         "--environments",
         type=lambda name: Path(name).resolve(),

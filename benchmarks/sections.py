@@ -11,9 +11,27 @@ from pathlib import Path
 from statistics import median, quantiles
 from typing import NamedTuple
 
-from classes import grade, grade_generated, solved_handout, write_class
+from classes import (
+    grade,
+    grade_generated,
+    handouts_with_slips,
+    solved_handout,
+    write_class,
+    write_right_class,
+)
 from desk import key_times, marked_class
-from measure import COST_COLUMNS, GRADER, ROOT, average, cost_row, measure, row, table, typical
+from measure import (
+    COST_COLUMNS,
+    GRADER,
+    ROOT,
+    Cost,
+    average,
+    cost_row,
+    measure,
+    row,
+    table,
+    typical,
+)
 from peers import PEERS, WORKLOADS, Peer, write_support
 
 from grader.assignment.public import DEFAULT_ASSIGNMENT, find_assignment
@@ -34,7 +52,6 @@ class Figure(NamedTuple):
 
 def peers(args: Namespace, work: Path) -> list[Figure]:
     sample = write_class(work / "sample", min(args.sample, args.students))
-    write_class(work / "class", args.students)
     support, runs = write_support(work / "support"), count()
 
     def peer(name: str, workload: str) -> Peer:
@@ -51,28 +68,57 @@ def peers(args: Namespace, work: Path) -> list[Figure]:
     for labels, cost in checks.items():
         cost_row(*labels, cost=cost)
 
-    # A shared machine changes speed by the second, so the ratios come from taking turns.
     fastest = [min((key for key in costs if key[1] == w), key=costs.get) for w in WORKLOADS]
-    handout, rounds = solved_handout(work / "handout"), []
+    write_class(work / "half", args.students)
+    write_right_class(work / "right", args.students)
+    handout, slips = solved_handout(work / "handout"), handouts_with_slips(work / "slips")
+
+    # A shared machine changes speed by the second, so the ratios come from taking turns.
+    turns = []
     for _ in range(args.repeats):
-        today, same = (peer(*labels) for labels in fastest)
-        theirs = today.grade(sample)
-        ours = grade_generated(work / "class", work / f"out{next(runs)}")
-        own_check = typical(3, [*GRADER, "check"], handout)
-        rounds.append([theirs, same.grade(sample), ours, today.self_check(3), own_check])
-    today, same, ours, their_check, own_check = map(average, zip(*rounds, strict=True))
-    table(f"The fastest peers and grader, in {args.repeats} turns each", "Run", *COST_COLUMNS)
-    for labels, cost in zip(fastest, (today, same), strict=True):
-        cost_row("a submission: {} on {}".format(*labels), cost=cost)
-    cost_row(f"a submission: grader, class of {args.students}", cost=ours)
-    cost_row("a self-check: {} on {}".format(*fastest[0]), cost=their_check)
-    cost_row("a self-check: grader", cost=own_check)
-    against = "against the fastest peer on"
-    return [
-        Figure(f"CPU a submission, {against} notebook_checks", today.cpu / ours.cpu, 15),
-        Figure(f"CPU a submission, {against} our_checks", same.cpu / ours.cpu, 1.5),
-        Figure(f"Self-check, {against} notebook_checks", their_check.wall / own_check.wall, 3),
+        usual, same = (peer(*labels) for labels in fastest)
+        turn = {
+            "peer": usual.grade(sample),
+            "right": grade_generated(work / "right", work / f"out{next(runs)}"),
+            "peer, our checks": same.grade(sample),
+            "half wrong": grade_generated(work / "half", work / f"out{next(runs)}"),
+            "peer's self-check": usual.self_check(3),
+            "self-check": typical(3, [*GRADER, "check"], handout),
+            "self-check of a slip": _median_failing_check(slips),
+        }
+        if args.real:
+            turn["real"] = _real_class(args.real, work / f"out{next(runs)}")
+        turns.append(turn)
+    print("\nThe fastest peers: {} on {}, and {} on {}.".format(*fastest[0], *fastest[1]))
+    table(f"A submission, in {args.repeats} turns each", "Run", *COST_COLUMNS)
+    means = {name: average([turn[name] for turn in turns]) for name in turns[0]}
+    for name, cost in means.items():
+        cost_row(name, cost=cost)
+    return _ratios(means)
+
+
+def _median_failing_check(handouts: list[Path]) -> Cost:
+    costs = [measure([*GRADER, "check"], handout, exit_code=1) for handout in handouts]
+    return sorted(costs, key=lambda cost: cost.wall)[len(costs) // 2]
+
+
+def _real_class(folder: Path, out: Path) -> Cost:
+    return grade(folder.resolve(), out).each(len(list(out.glob("results/*"))))
+
+
+def _ratios(costs: dict[str, Cost]) -> list[Figure]:
+    cpu, wait = costs["peer"].cpu, costs["peer's self-check"].wall
+    same = costs["peer, our checks"].cpu
+    figures = [
+        Figure("CPU, a right submission", cpu / costs["right"].cpu, 25),
+        Figure("CPU, a class that is half wrong", cpu / costs["half wrong"].cpu, 10),
+        Figure("CPU, a right submission, the peer on our checks", same / costs["right"].cpu, 3),
+        Figure("Wait, a self-check of right work", wait / costs["self-check"].wall, 5),
+        Figure("Wait, a self-check of a slip", wait / costs["self-check of a slip"].wall, 2),
     ]
+    if "real" in costs:
+        figures.append(Figure("CPU, the class given with --real", cpu / costs["real"].cpu, 6))
+    return figures
 
 
 def scale(args: Namespace, work: Path) -> list[Figure]:
@@ -132,10 +178,6 @@ def paths(args: Namespace, work: Path) -> list[Figure]:
         write_class(work / name, size, (), name)
         of_class(f"grade: {name}, its mistakes in turn", name, name)
         of_command(f"check: {name}", [*GRADER, "check"], solved_handout(work / f"{name}-own", name))
-    if args.real:
-        cost = grade(args.real.resolve(), work / "real-out")
-        graded = len(list(work.glob("real-out/results/*")))
-        cost_row("grade: the class given with --real", graded, cost=cost.each(graded))
 
     (students[0] / "extra.txt").write_text("handed in again")
     cost_row(

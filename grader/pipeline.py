@@ -15,7 +15,7 @@ from grader.explain.assemble import add_notes, fill
 from grader.judge.compare import Compared
 from grader.judge.findings import Findings
 from grader.judge.pricing import price
-from grader.mend.key import Key, LiveKey, RecordedKey
+from grader.mend.key import Key, RecordedKey
 from grader.mend.observer import Observer
 from grader.model.edit import Sources
 from grader.model.result import Confinement, Result, ungraded
@@ -57,6 +57,7 @@ class Pipeline:
         hidden: Sequence[Path] = (),
     ) -> Self:
         """The reference with a secret seed, in a sandbox proved to keep out of `hidden`."""
+        from grader.mend.live_key import LiveKey
         from grader.sandbox import confine, selftest
 
         assignment = reference.with_staff_checks(assignment)

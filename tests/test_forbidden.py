@@ -8,6 +8,7 @@ from support import grader
 
 from grader.assignment.public import find_assignment
 from grader.mend.key import RecordedKey
+from grader.report.faults import account_of
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the sandbox is Linux's")
 SOLUTION = """\
@@ -115,6 +116,8 @@ def test_a_broken_rule_costs_the_part_and_is_shown_at_its_line(course):
     (fault,) = result["faults"]
     assert (result["score"], fault["lines"]) == (10, [course.line_of(SORTS)])
     assert "It uses `sorted`" in fault["message"]
+    told = account_of(fault, result)
+    assert (told.title, told.is_lead) == ("It breaks a rule of the exercise", False)
     assert slip["faults"][0]["proved"] and 10 < slip["score"] < 20
 
 

@@ -11,7 +11,8 @@ from grader.authoring.cells import starter_notebook
 from grader.authoring.dropping import dropped_functions, without_functions, without_passages
 from grader.errors import GraderError, Problems
 from grader.files import write_atomically
-from grader.mend.key import PUBLIC_SEED, LiveKey
+from grader.mend.key import PUBLIC_SEED
+from grader.mend.live_key import LiveKey
 from grader.mend.signing import stale
 
 

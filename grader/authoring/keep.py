@@ -14,7 +14,8 @@ from grader.gradebook.book import Book
 from grader.gradebook.naming import group_in, keys_of
 from grader.gradebook.shared import Shared
 from grader.gradebook.terms import Group
-from grader.mend.key import PUBLIC_SEED, LiveKey
+from grader.mend.key import PUBLIC_SEED
+from grader.mend.live_key import LiveKey
 from grader.mend.signing import is_current
 
 _SHORTEST_NAME, _SHORTEST_LINE = 4, 20  # shorter ones could stand in a sentence by chance

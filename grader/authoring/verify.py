@@ -12,7 +12,8 @@ from grader.authoring.build import starter_files
 from grader.errors import GraderError, SandboxUnavailable
 from grader.intake.answers import find_answers
 from grader.intake.cells import parse_cells
-from grader.mend.key import LiveKey, RecordedKey
+from grader.mend.key import RecordedKey
+from grader.mend.live_key import LiveKey
 from grader.mend.signing import stale
 from grader.model.result import Result
 from grader.model.submission import as_submission

@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from grader.judge.compare import Compared
-from grader.mend.edits.scope import names_in
+from grader.mend.edits.syntax import names_in
 from grader.mend.functions import Program, TopLevel
 from grader.mend.suspects import Suspects
 from grader.model.trail import Call, Landmarks, Place, Trail

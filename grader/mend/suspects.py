@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from grader.judge.departure import Departure, depart
-from grader.mend.edits.scope import names_changed, names_in, wasted
+from grader.mend.edits.syntax import names_changed, names_in, wasted
 from grader.mend.functions import Function, Program, Statement
 from grader.model.trail import Landmarks, Place, Trail
 

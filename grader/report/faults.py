@@ -45,12 +45,15 @@ def account_of(fault: FaultResult, result: Result) -> Account:
     diagnosis = result["diagnoses"][fault["mistake"]] if fault["mistake"] and fits else None
     if kind and (diagnosis or error):
         said = f"The slip: {kind}. {said}"
+    breaks_a_rule = bool(check and not check["max_score"] and check["status"] == "failed")
     if diagnosis:
         title = diagnosis["title"]
     elif error:
         title = "It stops with an error"
     elif kind:
         title = f"A slip: {kind}"
+    elif breaks_a_rule:
+        title = "It breaks a rule of the exercise"
     elif check and check["status"] == "timeout":
         title = "It does not finish"
     else:
@@ -58,7 +61,7 @@ def account_of(fault: FaultResult, result: Result) -> Account:
     return Account(
         title=title,
         place=_place(fault),
-        is_lead=bool(fault["lines"]) and not (fault["proved"] or kind),
+        is_lead=bool(fault["lines"]) and not (fault["proved"] or kind or breaks_a_rule),
         excerpt=_excerpt(fault["excerpt"]),
         error=error,
         said=said,

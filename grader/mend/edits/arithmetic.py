@@ -4,16 +4,8 @@ import ast
 import re
 from collections.abc import Iterator
 
-from grader.mend.edits.scope import (
-    ATOM,
-    POWER,
-    PRODUCT,
-    SIGNED,
-    SUM,
-    SYMBOLS,
-    tightness,
-)
 from grader.mend.edits.site import Site
+from grader.mend.edits.syntax import ATOM, POWER, PRODUCT, SIGNED, SUM, SYMBOLS, tightness
 from grader.model.edit import Edit, Kind
 
 # What was written, then what may have been meant, with its surprise.

@@ -4,14 +4,8 @@ import ast
 from collections.abc import Iterator
 from itertools import combinations
 
-from grader.mend.edits.scope import (
-    ATOM,
-    LOOSEST,
-    SIGNED,
-    SYMBOLS,
-    tightness,
-)
 from grader.mend.edits.site import Site
+from grader.mend.edits.syntax import ATOM, LOOSEST, SIGNED, SYMBOLS, tightness
 from grader.model.edit import Edit, Kind
 
 

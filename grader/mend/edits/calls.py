@@ -6,7 +6,8 @@ from itertools import combinations
 
 import numpy as np
 
-from grader.mend.edits.scope import (
+from grader.mend.edits.site import Site, likeness
+from grader.mend.edits.syntax import (
     ARRAYS,
     ATOM,
     LOOSEST,
@@ -17,7 +18,6 @@ from grader.mend.edits.scope import (
     tightness,
     variable,
 )
-from grader.mend.edits.site import Site, likeness
 from grader.mend.edits.terms import may_be_a_number
 from grader.model.edit import Edit, Kind
 

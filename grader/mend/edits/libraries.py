@@ -3,9 +3,10 @@
 import ast
 from collections.abc import Iterator
 
-from grader.mend.edits.scope import ARRAYS, ATOM, Scope, variable
+from grader.mend.edits.scope import Scope
 from grader.mend.edits.site import Site, sites
 from grader.mend.edits.statements import edit_of, is_simple
+from grader.mend.edits.syntax import ARRAYS, ATOM, variable
 from grader.mend.edits.terms import may_be_a_number
 from grader.mend.functions import Statement
 from grader.model.edit import Edit, Kind

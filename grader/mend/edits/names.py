@@ -9,8 +9,8 @@ from itertools import combinations
 
 import numpy as np
 
-from grader.mend.edits.scope import ARRAYS, NUMBERS, is_target, names_in, stem_of, variable
 from grader.mend.edits.site import Site, likeness
+from grader.mend.edits.syntax import ARRAYS, NUMBERS, is_target, names_in, stem_of, variable
 from grader.model.edit import Edit, Kind
 from grader.model.trail import Sort
 

@@ -6,16 +6,8 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import NamedTuple
 
-from grader.mend.edits.scope import (
-    ATOM,
-    LOOSEST,
-    POWER,
-    SIGNED,
-    Scope,
-    Term,
-    expressions,
-    tightness,
-)
+from grader.mend.edits.scope import Scope
+from grader.mend.edits.syntax import ATOM, LOOSEST, POWER, SIGNED, Term, expressions, tightness
 from grader.mend.functions import Node, Statement
 from grader.model.edit import Edit, Kind, Splice
 from grader.model.trail import Place

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 
 from grader.mend.edits.arithmetic import MEANT
-from grader.mend.edits.scope import SYMBOLS, Scope, names_in
+from grader.mend.edits.scope import Scope
+from grader.mend.edits.syntax import SYMBOLS, names_in
 from grader.mend.functions import Function, Statement
 from grader.model.edit import Edit, Kind, Splice
 from grader.model.trail import Place

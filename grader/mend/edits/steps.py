@@ -5,17 +5,10 @@ import re
 from collections.abc import Iterator
 from itertools import permutations
 
-from grader.mend.edits.scope import (
-    ARRAYS,
-    ATOM,
-    NUMBERS,
-    Scope,
-    names_changed,
-    names_in,
-    variable,
-)
+from grader.mend.edits.scope import Scope
 from grader.mend.edits.site import likeness
 from grader.mend.edits.statements import edit_of, is_simple
+from grader.mend.edits.syntax import ARRAYS, ATOM, NUMBERS, names_changed, names_in, variable
 from grader.mend.functions import Function, Node, Statement, TopLevel
 from grader.model.edit import Edit, Kind, Splice
 from grader.model.trail import Place

@@ -4,7 +4,8 @@ import ast
 from collections.abc import Iterator
 from itertools import combinations_with_replacement
 
-from grader.mend.edits.scope import (
+from grader.mend.edits.site import Site
+from grader.mend.edits.syntax import (
     ARRAYS,
     ATOM,
     NUMBERS,
@@ -15,7 +16,6 @@ from grader.mend.edits.scope import (
     Term,
     tightness,
 )
-from grader.mend.edits.site import Site
 from grader.model.edit import Edit, Kind
 
 
