@@ -419,6 +419,14 @@ def test_all_or_nothing_and_a_prompt_left_as_it_was(tmp_path):
     assert json.loads((tmp_path / "out/results/mira.json").read_text())["score"] == 0
 
 
+def test_a_variable_that_fails_leaves_the_tests_of_another_alone():
+    script = script_of([(1, "a = 1\nb = a / 0", ())]).text
+    loader = Loader({"n.ipynb": script}, [])
+    assert loader.notebook().test("part", ["a", "b"], "see('a', a)")["a"].value == 1
+    with pytest.raises(ZeroDivisionError):
+        loader.notebook().test("part", ["a", "b"], "see('b', b)")
+
+
 def test_a_rough_public_test_does_not_publish_the_exact_value():
     assert "bool(" in turn("assert abs(x - 3) < 0.5", {"x"}, hidden=False).text
 

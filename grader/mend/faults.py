@@ -1,5 +1,6 @@
 """Turns the edits that were proved, and the checks that still fail, into named faults."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
@@ -245,6 +246,12 @@ def _groups(failing: Sequence[Check], seen: Observations, key: Key) -> list[list
     return groups
 
 
+def _asked_of(compared: Compared) -> set[str]:
+    """The functions and variables in its wrong values, each of which is named by its code."""
+    words = {word for value in compared.wrong for word in re.findall(r"\w+", value.name)}
+    return words.intersection(compared.check.part.functions)
+
+
 def fail_alike(one: Compared, other: Compared, key: Key) -> bool:
     """Whether two checks of a part are likely to fail through the same fault."""
     if other.check in (one.check, one.check.builds_on):
@@ -252,6 +259,8 @@ def fail_alike(one: Compared, other: Compared, key: Key) -> bool:
     if one.outcome.failure and one.outcome.trace[-1:] == other.outcome.trace[-1:]:
         return True
     if {value.name for value in one.wrong} & {value.name for value in other.wrong}:
+        return True
+    if key.assignment.manifest.in_notebook and _asked_of(one) & _asked_of(other):
         return True
     call_layers = [bool(key.public.landmarks(compared.check).calls) for compared in (one, other)]
     if any(call_layers):

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from grader.assignment.parts import Part
 from grader.assignment.public import Assignment
 from grader.assignment.regions import regions
-from grader.assignment.script import TOP_LEVEL, cells_in, is_notebook, names_read
+from grader.assignment.script import TOP_LEVEL, cells_in, is_notebook, names_read, names_set
 from grader.model.edit import Sources, Splice
 from grader.model.trail import Place
 from grader.sandbox.repair import Break, repair
@@ -218,7 +218,9 @@ class TopLevel(Function):
     @cached_property
     def written(self) -> set[int]:
         """Less the lines that only state a value: to mend one would be to give the answer."""
-        working = [statement for statement in self.node.body if names_read(statement)]
+        imports = [s for s in self.node.body if isinstance(s, ast.Import | ast.ImportFrom)]
+        libraries = {name for statement in imports for name in names_set(statement)}
+        working = [s for s in self.node.body if not _only_states(s, libraries)]
         lines = {n for s in working for n in range(s.lineno, (s.end_lineno or 0) + 1)}
         return lines & super().written
 
@@ -234,6 +236,13 @@ class TopLevel(Function):
         starts = [first for first, _ in cells_in(self.module.text)]
         own = [n for n in self.written if bisect(starts, n) == bisect(starts, line)]
         return sum(tokens(self.code[number]).total() for number in own)
+
+
+def _only_states(statement: ast.stmt, libraries: set[str]) -> bool:
+    """A plain value, or a table that is typed in."""
+    reads = names_read(statement)
+    tables = (node for node in ast.walk(statement) if isinstance(node, ast.List | ast.Dict))
+    return not reads or (reads <= libraries and any(tables))
 
 
 def tokens(code: str) -> Counter[str]:

@@ -20,7 +20,7 @@ def is_unwritten(
         return False
     first = seen[version.failing(part)[0]]
     if key.assignment.manifest.in_notebook and first.outcome.error == "NotImplementedError":
-        return not first.outcome.trace
+        return not first.outcome.trace and all(seen[c].outcome.failure for c in part.checks)
     if not functions:  # they may be made in another way than by `def`
         return first.is_empty
     if any(function.broken for function in functions):

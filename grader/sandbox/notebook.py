@@ -87,7 +87,7 @@ class Notebook:
         if not all(any(name in step.sets for step in above) for name in written):
             above = self.steps  # the work was moved below its test
         self._run(above, reads.union(written))
-        self._require_written(written)
+        self._require_written([name for name in written if name in reads] or written)
         self._raise_first_error(sorted(reads))
         seen: dict[str, Any] = {}
 
