@@ -165,15 +165,24 @@ def having(question: str, item: str) -> bytes:
     return page("having.html", **_about(piles), item=found, shown=shown)
 
 
+def _what_changed(old: Value | None, new: Value | None) -> str:
+    if new is None:
+        return "The item is deleted."
+    if old is None or old["cost"] == new["cost"]:
+        return f"It costs {new['cost']:g}."
+    return f"It cost {old['cost']:g}, and now costs {new['cost']:g}."
+
+
 @views.post("/rubric/<path:item>")
 def edit_item(question: str, item: str) -> Response:
     book, key = desk().book, Key("rubric", question, item)
     before = {student: book.given(student, question) for student in _piles(question).order}
     require_unchanged(key)
-    decide([Change(key, None if typed("do") == "delete" else _rubric_item(question))])
+    old, new = book.record.value(key), None if typed("do") == "delete" else _rubric_item(question)
+    decide([Change(key, new)])
     after = {student: book.given(student, question) for student in before}
     moved = [now for student, now in after.items() if now != before[student]]
-    say = f"Changed for everyone who had it: {len(moved)}."
+    say = f"{_what_changed(old, new)} Changed for everyone who had it: {len(moved)}."
     if unmarked := sum(given is None or given.value is None for given in moved):
         say += f" To mark again: {unmarked}."
     return done(say)

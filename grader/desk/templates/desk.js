@@ -53,7 +53,7 @@ async function load(address, { sent = new Map(), push = true } = {}) {
     const again = isField(focused) && byId(focused.id);
     if (again) {
       again.focus();
-      again.setSelectionRange?.(focused.selectionStart, focused.selectionEnd);
+      if (again.value === focused.value) again.setSelectionRange?.(focused.selectionStart, focused.selectionEnd);
     }
   } else {
     if (push) history.pushState(null, "", url + hash);
@@ -118,6 +118,8 @@ addEventListener("pointerdown", () => {
     setTimeout(resolve, 1000); // a menu or a file chooser swallows both
   });
 });
+// A number is typed over, however its box was reached.
+addEventListener("focusin", ({ target }) => target.inputMode === "decimal" && target.select());
 addEventListener("focusout", ({ target }) => {
   if (!swapping && target.dataset?.saves && isEdited(target)) save(target, replaying);
 });
@@ -134,12 +136,15 @@ function act(key) {
   if (key === "Enter" && focused.matches(":is(a, button, summary, input):focus-visible")) return false;
   const target = all("[data-key]").find((it) => it.dataset.key.split(" ").includes(key));
   if (!target) return false;
+  const inside = target.matches("summary") && target.parentElement.querySelector(FIELDS);
   if (isField(target)) {
-    const end = target.value.length; // a number is typed over, and a comment added to
+    const end = target.value.length; // a comment is added to
     target.focus();
     target.setSelectionRange(target.matches("textarea") ? end : 0, end);
+  } else if (inside) {
+    target.parentElement.open = true; // never closed, or the digits that follow would give marks
+    inside.focus();
   } else target.click();
-  if (target.parentElement.open) target.parentElement.querySelector(FIELDS)?.focus();
   return true;
 }
 
