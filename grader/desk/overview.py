@@ -9,7 +9,7 @@ from grader.batch.publish import class_pages, render_report, render_staff_page
 from grader.desk.web import desk, done, handle, marker, page, typed
 from grader.errors import GraderError
 from grader.gradebook.attention import subject_of
-from grader.gradebook.record import Action, Key
+from grader.gradebook.record import OF_A_STUDENT, Action, Key
 
 views = Blueprint("overview", __name__)
 _ACTIONS_A_PAGE = 200
@@ -64,8 +64,22 @@ def undo() -> Response:
     book.record.undo(action, name, _taken_up(action))
     key, go = book.record.key_of(action.decisions[-1]), ""
     if not typed("action") and key.item in desk().piles and key.subject in book.results:
-        go = url_for("questions.answer", question=key.item, who=handle(key.subject))
-    return done(f"Undone: {subject_of(book, key)}.", go)
+        who, names = handle(key.subject), typed("names") or None
+        go = url_for("questions.answer", question=key.item, who=who, names=names)
+    whose = _whose(action, key, hide_names=bool(go) and not typed("names"))
+    return done(f"Undone: {subject_of(book, key)}{whose}.", go)
+
+
+def _whose(action: Action, key: Key, hide_names: bool) -> str:
+    book = desk().book
+    if key.kind not in OF_A_STUDENT or not key.subject:
+        return ""
+    students = {it.key.subject for it in action.decisions if it.key.kind == key.kind}
+    if len(students) > 1:
+        return f", for {len(students)} students"
+    if hide_names:
+        return f", for answer {desk().piles[key.item].place(key.subject) + 1}"
+    return f", for {book.name_of(key.subject)}"
 
 
 def _taken_up(action: Action) -> list[Key]:

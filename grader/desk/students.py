@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 from flask import Blueprint, Response, request
@@ -13,6 +14,7 @@ from grader.desk.regrade import assignment_of
 from grader.desk.web import decide, desk, done, page, require_unchanged, student_in, typed
 from grader.errors import GraderError
 from grader.gradebook.attention import concerns_of
+from grader.gradebook.column import Column
 from grader.gradebook.marks import SWITCHES, checked_number, mark_value, needs_reason
 from grader.gradebook.record import OF_A_STUDENT, Change, Key
 from grader.intake.read import read_path
@@ -24,7 +26,37 @@ _MOST_LINES = 400  # of one function
 
 @views.get("/students")
 def everyone() -> bytes:
-    return page("students.html")
+    return page("students.html", names=_names(), refusals=_refusals())
+
+
+def _names() -> dict[str, list[object]]:
+    """All that each student may be looked for by, from the download and from the roster."""
+    book = desk().book
+    names: dict[str, list[object]] = {it: [it, book.name_of(it)] for it in book.everyone()}
+    for student, people in book.people.items():
+        names[student] += [value for person in people for value in person.values()]
+    for member in book.roster.members if book.roster else ():
+        for student in member.students:
+            names[student] += member.person.values()
+    for name, member in book.missing.items():
+        names[name] += member.person.values()
+    return names
+
+
+def _refusals() -> dict[str, str]:
+    """Why the gradebook takes no grade for a student, if the roster is one and says so."""
+    book, wanted = desk().book, desk().output.settings.options.get("column")
+    if not book.roster:
+        return {}
+    try:
+        column = Column(desk().output.record / "roster.csv", wanted, book.manifest)
+    except GraderError:
+        return {}
+    column.roster.match({student: book.people[student] for student in book.results})
+    alone = [member for member in column.roster.members if len(member.students) == 1]
+    teams = Counter(member.students[0] for member in alone)
+    reasons = {member.students[0]: column.refusal(member, None) for member in alone}
+    return {student: why for student, why in reasons.items() if why and teams[student] == 1}
 
 
 @views.get("/student")
@@ -40,6 +72,7 @@ def one() -> bytes:
         student=student,
         result=result,
         code=code,
+        refusals=_refusals(),
         grade=desk().grades.by_student.get(student),
         concerns=concerns_of(book, student, desk().output.settings.digests),
         history=sorted(history, key=lambda decision: decision.action.at, reverse=True),

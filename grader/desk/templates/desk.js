@@ -187,16 +187,33 @@ addEventListener("keydown", (event) => {
 
 // Without accents or case, so that "muller" finds Müller.
 const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+const wordsOf = (text) => folded(text).replace(/['’]/g, "").match(/[\p{L}\p{N}]+/gu) ?? [];
 
 function tidy() {
   const style = { dateStyle: "medium", timeStyle: "short" };
   for (const time of all("time")) time.textContent = new Date(time.dateTime).toLocaleString([], style);
-  const words = folded(byId("find")?.value ?? "").split(/[\s,]+/);
-  for (const row of all("#found tbody tr")) {
-    const text = folded(`${row.textContent} ${row.dataset.also ?? ""}`);
-    row.hidden = !words.every((word) => text.includes(word));
-  }
+  if (byId("find")) showFound(wordsOf(byId("find").value));
 }
+
+function showFound(sought) {
+  const rows = all("#found tbody tr").map((row, place) => {
+    row.dataset.place ??= place;
+    const words = wordsOf(row.dataset.names);
+    return { row, distance: sought.reduce((sum, word) => sum + distance(word, words), 0) };
+  });
+  for (const { row, distance } of rows) row.hidden = distance === Infinity;
+  const found = rows.filter(({ row }) => !row.hidden);
+  found.sort((a, b) => a.distance - b.distance || a.row.dataset.place - b.row.dataset.place);
+  document.querySelector("#found tbody")?.append(...found.map(({ row }) => row));
+}
+
+// A whole word is closest, then the start of one, then its middle.
+function distance(sought, words) {
+  if (words.includes(sought)) return 0;
+  if (words.some((word) => word.startsWith(sought))) return 1;
+  return words.some((word) => word.includes(sought)) ? 2 : Infinity;
+}
+
 addEventListener("input", ({ target }) => target.id === "find" && tidy());
 tidy();
 
