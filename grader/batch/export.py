@@ -45,7 +45,13 @@ def export_class(
         ready = {name for name, grade in grades.by_student.items() if grade.status == COMPLETE}
         if gradebook:
             column = output.settings.options.get("column") if column is None else column
-            upload = Upload(Column(gradebook, column, grades.book.manifest), grades, scale, replace)
+            target = Column(gradebook, column, grades.book.manifest)
+            upload = Upload(target, grades, scale, replace)
+            _require_a_grade(upload)
+            if upload.scaling != list(grades.book.policy.scaled):
+                output.settings.options["scaled"] = upload.scaling
+                grades = publish(output)  # each report gives the total that the gradebook gets
+                upload = Upload(target, grades, scale, replace)
             lines += _write_upload(output, upload, by or whoever_runs_this())
             written += [upload.column.system.upload_file] if upload.filled else []
             output.settings.options["column"] = column  # only now is it known to be right
@@ -70,13 +76,16 @@ def next_steps(written: list[str], grades: Grades) -> dict[str, list[str]]:
     return {it.title: steps for it in SYSTEMS if (steps := it.steps(written, charged))}
 
 
-def _write_upload(output: Output, upload: Upload, by: str) -> list[str]:
-    column, book = upload.column, upload.grades.book
+def _require_a_grade(upload: Upload) -> None:
     if all(cell.outcome == "waiting" for cell in upload.cells):
-        lines = [f"no grade is ready for {column.sheet.path}", *upload.summary()]
+        lines = [f"no grade is ready for {upload.column.sheet.path}", *upload.summary()]
         if any(cell.why == UNMARKED for cell in upload.cells):
             lines.append("Mark the answers, or pass --code-only to leave them out.")
         raise GraderError("\n".join(lines))
+
+
+def _write_upload(output: Output, upload: Upload, by: str) -> list[str]:
+    column, book = upload.column, upload.grades.book
     name = column.system.upload_file
     # Release 0.1.0 wrote uploads without recording them.
     unrecorded = any(output.folder.glob(f"{name}*")) and not book.record.keys("exported", column.id)

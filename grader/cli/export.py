@@ -48,7 +48,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="from Canvas, Moodle, Blackboard or Brightspace, freshly downloaded",
     )
     add("--column", metavar="TITLE", help="the gradebook's column for this assignment (remembered)")
-    add("--scale", action="store_true", help="scale the totals to that column's maximum")
+    add(
+        "--scale",
+        action="store_true",
+        help="scale the totals to that column's maximum (remembered)",
+    )
     add(
         "--replace",
         metavar="NAME",

@@ -11,12 +11,15 @@ from werkzeug.utils import secure_filename
 
 from grader.batch.decisions import keep_worksheet
 from grader.batch.export import export_class, next_steps
+from grader.batch.output import Output
 from grader.desk.web import desk, done, marker, page, typed
 from grader.errors import GraderError
 from grader.gradebook.column import Column, WhichColumn
 from grader.gradebook.marks import fingerprint
+from grader.gradebook.policy import Policy
 from grader.gradebook.record import ChangedMeanwhile
 from grader.gradebook.upload import OtherMaximum, Upload
+from grader.sheet import to_number
 from grader.zips import zipped
 
 views = Blueprint("export", __name__, url_prefix="/export")
@@ -52,6 +55,8 @@ def preview() -> bytes:
     return page(
         "export.html",
         gradebook=gradebook,
+        lateness_version=fingerprint(desk().book.policy),
+        charges_lateness=any(it.standing.penalty for it in desk().grades.by_student.values()),
         upload=upload,
         version=_version(upload) if upload else "",
         columns=error.titles if isinstance(error, WhichColumn) else [],
@@ -72,6 +77,25 @@ def give_gradebook() -> Response:
         keep_worksheet(desk().output, path)
     desk().gradebook = path
     return done(go=url_for(".preview"))
+
+
+@views.post("/lateness")
+def set_lateness() -> Response:
+    grace = to_number(typed("grace") or "0")
+    if grace is None:
+        raise GraderError(f"The grace must be a number of minutes, not {typed('grace')!r}.")
+    due, penalty = typed("due"), typed("penalty") or "0"
+    try:
+        Policy(due, grace, penalty)
+    except GraderError as error:
+        raise GraderError(f"Not saved: {str(error).removeprefix('--')}.") from None
+    with Output(desk().output.folder).locked() as output:
+        if typed("version") != fingerprint(output.settings.policy):
+            raise ChangedMeanwhile("Not saved: somebody changed these settings meanwhile.")
+        output.settings.options |= {"due": due, "grace": grace, "penalty": penalty}
+        output.forget("last-run")
+        output.save_settings()
+    return done("Saved for the class.")
 
 
 @views.post("")

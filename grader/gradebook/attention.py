@@ -9,6 +9,7 @@ from grader.gradebook.book import Book
 from grader.gradebook.marks import (
     ACCEPT,
     DAYS_LATE,
+    EXTENSION,
     NO_WORK,
     SWITCHES,
     TOTAL,
@@ -107,11 +108,14 @@ def _of_the_work(book: Book, student: str) -> Iterator[Concern]:
 
 
 def _untimed(book: Book, student: str) -> Concern:
-    doubt, system = book.standing(student).untimed, system_of(book.results[student])
+    doubt, extension = book.standing(student).untimed, book.given(student, EXTENSION)
     if not book.tells_lateness:
         return Concern("untimed", f"{doubt}. With a `--penalty`, the total has to wait.")
-    text = f"{doubt}: give its `{DAYS_LATE}`. {system.late_policy if system else ''}"
-    return Concern("untimed", text.strip(), Key("mark", student, DAYS_LATE))
+    text = f"{doubt}: give its `{DAYS_LATE}`."
+    if extension and extension.value:
+        text += " Count from the class's due date: "
+        text += f"the days of its extension ({extension.value:g}) are then taken off."
+    return Concern("untimed", text, Key("mark", student, DAYS_LATE))
 
 
 def _notes(book: Book, student: str, digests: Mapping[str, str]) -> Iterator[Concern]:
@@ -152,6 +156,9 @@ def _about_times(book: Book) -> Iterator[str]:
             "The download gives no times, so `--due` cannot tell who was late. "
             f"Everyone counts as on time until you give their `{DAYS_LATE}`."
         )
+    untimed = (result for s, result in book.results.items() if book.standing(s).untimed)
+    systems = filter(None, map(system_of, untimed))
+    yield from sorted({system.late_policy for system in systems if system.late_policy})
     has_times = any(result["submitted"] for result in book.results.values())
     if has_times and book.policy.points_a_day(1) and not book.policy.due:
         yield "Nobody is late until you give `--due`, so the `--penalty` takes nothing."

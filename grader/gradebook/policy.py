@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -16,6 +17,7 @@ class Policy:
     grace: float = 0  # minutes
     penalty: str = "0"  # a day: points, or a share of full marks such as 10%
     code_only: bool = False  # written answers do not count
+    scaled: Sequence[float] = ()  # full marks, and the gradebook's maximum that they were scaled to
 
     def __post_init__(self) -> None:
         if self.due:
@@ -46,6 +48,10 @@ class Policy:
         if amount is None:
             raise GraderError(f"--penalty must be like 5 (points) or 10%, not {self.penalty!r}")
         return amount * full_marks / 100 if self.penalty.endswith("%") else amount
+
+    def scaled_to(self, full_marks: float) -> float | None:
+        """The gradebook's maximum, if the last export scaled these full marks to it."""
+        return self.scaled[1] if self.scaled and self.scaled[0] == full_marks else None
 
     def days_late(self, submitted: datetime, extension: float) -> int:
         """Days begun since the grace period ended. A time with no zone is in the due date's."""

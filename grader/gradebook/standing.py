@@ -48,6 +48,17 @@ class Standing:
     by_hand: Mark | None = None  # a total that stands in place of the sum
     untimed: str = ""  # why its lateness is unknown, if that has a cost
     held: bool = False  # the total may not be uploaded until a person settles something
+    scaled_to: float | None = None  # the gradebook's maximum, if totals are scaled to it
+
+    @property
+    def scaled_total(self) -> float | None:
+        if self.total is None or self.scaled_to is None:
+            return None
+        return scaled(self.total, self.max_total, self.scaled_to)
+
+
+def scaled(total: float, out_of: float, maximum: float) -> float:
+    return round(total * maximum / out_of, 2)
 
 
 def is_stale(item: str, given: Given, result: Result, manifest: Manifest) -> bool:
@@ -103,6 +114,7 @@ def standing_of(
             standing.answers[question.id] = counted(question.id, factor)
             standing.max_total += terms.weights.get(question.id, question.points)
 
+    standing.scaled_to = policy.scaled_to(round(standing.max_total, 2))
     earned = _sum(standing.code, *(mark.points for mark in standing.answers.values()))
     _charge_lateness(standing, result, policy, marks, hand_ins, earned)
     if counted(BONUS).points:
@@ -141,6 +153,8 @@ def _charge_lateness(
         standing.penalty = round(min(days * rate, earned if earned is not None else math.inf), 2)
     if extension and days is not None:
         standing.lateness = f"{standing.lateness or 'On time'}, extended by {_days(extension)}"
+    elif extension and standing.late:
+        standing.lateness = f"After the class's due date, which is extended by {_days(extension)}"
 
 
 def _sum(*points: float | None) -> float | None:

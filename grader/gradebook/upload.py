@@ -11,6 +11,7 @@ from grader.gradebook.grades import MISSING, Grades, listed
 from grader.gradebook.lateness import same_hand_in
 from grader.gradebook.record import Change, Key
 from grader.gradebook.roster import Member
+from grader.gradebook.standing import scaled
 from grader.model.submission import Person
 from grader.sheet import to_number, to_text
 
@@ -37,6 +38,7 @@ class Cell(NamedTuple):
     total: float | None
     outcome: Outcome
     why: str = ""  # of "waiting"
+    refused: bool = False  # it waits because the gradebook takes no grade there
 
 
 class Upload:
@@ -46,7 +48,9 @@ class Upload:
         self, column: Column, grades: Grades, scale: bool = False, replace: Collection[str] = ()
     ) -> None:
         """`replace` names people whose cell is to be filled whatever it holds."""
-        self.column, self.grades, self._scale = column, grades, scale
+        self.column, self.grades = column, grades
+        self._out_of = round(grades.book.max_total, 2)
+        self._scale = scale or grades.book.policy.scaled_to(self._out_of) == column.maximum
         self._record, roster = grades.book.record, column.roster
         self._forced = self._named(replace)
         given = grades.given_without_work()
@@ -89,10 +93,12 @@ class Upload:
             )
         total = None if total is None else self._scaled(total)
         refusal = self.column.refusal(member, total)
-        if not refusal and total is not None and self._handed_in_otherwise(member, student):
-            refusal = OTHERWISE
-        if total is None or refusal:
-            return Cell(member, student, old, None, "waiting", refusal or why)
+        if refusal:
+            return Cell(member, student, old, None, "waiting", refusal, refused=True)
+        if total is not None and self._handed_in_otherwise(member, student):
+            total, why = None, OTHERWISE
+        if total is None:
+            return Cell(member, student, old, None, "waiting", why)
         if not old:
             return Cell(member, student, old, total, "new")
         if to_number(old) == total:
@@ -108,13 +114,19 @@ class Upload:
             return not any(same_hand_in(member.hand_in, other) for other in known)
         return member.hand_in.draft
 
+    @property
+    def scaling(self) -> list[float]:
+        """Our maximum and the column's, if they differ."""
+        maximum, out_of = self.column.maximum, self._out_of
+        return [] if maximum is None or abs(maximum - out_of) <= 0.005 else [out_of, maximum]
+
     def _scaled(self, total: float) -> float:
-        maximum, out_of = self.column.maximum, self.grades.book.max_total
-        if maximum is None or abs(maximum - out_of) <= 0.005:
+        if not self.scaling:
             return total
+        out_of, maximum = self.scaling
         if not self._scale or not maximum or not out_of:
             raise OtherMaximum(self.column.title, maximum, out_of)
-        return round(total * maximum / out_of, 2)
+        return scaled(total, out_of, maximum)
 
     def _key(self, member: Member) -> Key:
         return Key("exported", self.column.id, self.column.row_id(member))
@@ -142,7 +154,7 @@ class Upload:
         `adopt` takes the cells that already hold our total for ours.
         """
         changes = []
-        for member, _, old, total, outcome, _ in self.filled:
+        for member, _, old, total, outcome, *_ in self.filled:
             assert total is not None
             key = self._key(member)
             last = self._record.value(key)
@@ -166,6 +178,8 @@ class Upload:
             elif cell.outcome == "waiting":
                 notes[f"left alone, {cell.why}"].append(name)
         lines = [line for why, who in notes.items() for line in listed(why, who, most=len(who))]
+        if self.scaling:
+            lines.insert(0, "The totals are scaled from {:g} to {:g}.".format(*self.scaling))
         if any(cell.why == OTHERWISE for cell in self.cells):
             lines.append("For those, grade a new download with this gradebook as --roster.")
         if not self.grades.book.roster and any(cell.why == MISSING for cell in self.cells):

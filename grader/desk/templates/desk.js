@@ -119,7 +119,7 @@ addEventListener("pointerdown", () => {
   });
 });
 // A number is typed over, however its box was reached.
-addEventListener("focusin", ({ target }) => target.inputMode === "decimal" && target.select());
+addEventListener("focusin", ({ target }) => target.matches(".number, #points") && target.select());
 addEventListener("focusout", ({ target }) => {
   if (!swapping && target.dataset?.saves && isEdited(target)) save(target, replaying);
 });
