@@ -62,6 +62,14 @@ def whose() -> Response:
     return done(f"{student} is now {chosen[0].name}'s.")
 
 
+@views.post("/similar")
+def similar() -> Response:
+    if typed("pairs") != desk().similar_key.item:
+        raise ChangedMeanwhile("Not saved: other pairs have been found meanwhile.")
+    decide([Change(desk().similar_key, {"text": "Similar submissions"})])
+    return done("Noted.")
+
+
 @views.post("/leave")
 def leave() -> Response:
     decide([Change(Key("noted", name, MISSING), {"text": MISSING}) for name in _named()])
@@ -73,4 +81,5 @@ def zero() -> Response:
     book, value = desk().book, mark_value(0, "Nothing was handed in.")
     absent = [name for name in _named() if name in book.missing and not book.given(name, TOTAL)]
     decide([book.mark(name, TOTAL, value) for name in absent])
-    return done(f"Given 0: {len(absent)}.")
+    who = book.name_of(absent[0]) if len(absent) == 1 else f"{len(absent)} students"
+    return done(f"Gave a total of 0 to {who}.")

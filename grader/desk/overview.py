@@ -28,6 +28,7 @@ def home() -> bytes:
     return page(
         "home.html",
         marked=marked,
+        waiting={student for piles in desk().piles.values() for student in piles.waiting()},
         by_marker=dict(sorted(by_marker.items())),
         statuses=Counter(grade.status for grade in desk().grades.by_student.values()),
     )

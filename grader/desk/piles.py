@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from grader.gradebook.attention import is_in_question
 from grader.gradebook.book import Book
 from grader.gradebook.marks import fingerprint
 from grader.gradebook.record import Key
@@ -32,14 +33,28 @@ class Piles:
         return f"{self.question}-{self._text_of[student]}"
 
     def pile(self, student: str) -> list[str]:
+        if self.waits(student):
+            return [student]
         state = self._state(student)
         return [
             other for other in self._alike[self._text_of[student]] if self._state(other) == state
         ]
 
-    def _state(self, student: str) -> tuple[object, bool]:
+    def _state(self, student: str) -> tuple[object, bool, bool]:
         current = self.book.record.current(Key("mark", student, self.question))
-        return [it.value for it in current if it.value], self.is_done(student)
+        return [it.value for it in current if it.value], self.is_done(student), self.waits(student)
+
+    def waits(self, student: str) -> bool:
+        """An answer that is missing from unreadable or held work may yet turn up."""
+        if self.book.results[student]["answers"].get(self.question) or self.is_done(student):
+            return False
+        return is_in_question(self.book, student)
+
+    def waiting(self) -> list[str]:
+        return list(filter(self.waits, self.order))
+
+    def offered(self) -> list[str]:
+        return [student for student in self.order if not self.waits(student)]
 
     def is_done(self, student: str) -> bool:
         given, book = self.book.given(student, self.question), self.book
@@ -54,13 +69,15 @@ class Piles:
 
     def to_do(self, start: int) -> Iterator[str]:
         """Once round the class, from this place."""
-        return (it for it in self.order[start:] + self.order[:start] if not self.is_done(it))
+        in_turn = self.order[start:] + self.order[:start]
+        return (it for it in in_turn if not self.is_done(it) and not self.waits(it))
 
     def beside(self, student: str, step: int) -> str:
         """The first of the next pile, or of the one before."""
         places = range(self.place(student) + step, len(self.order) if step > 0 else -1, step)
         for other in (self.order[place] for place in places):
             same_text = self._text_of[other] == self._text_of[student]
-            if not same_text or self._state(other) != self._state(student):
+            same_pile = same_text and self._state(other) == self._state(student)
+            if not same_pile and not self.waits(other):
                 return other
         return student

@@ -115,11 +115,23 @@ def mark(question: str, who: str) -> Response:
         require_unchanged(Key("mark", student, question), piles.version(students))
         value = _new_mark(student, question, verb, what, edited)
         decide(changes + [book.mark(other, question, value) for other in students])
+    if verb == "next" and (origin := _origin(student)):
+        desk().claims.release(marker())
+        return done(go=origin)
     if verb == "next":
         return done(go=_next_address(piles, piles.place(student) + 1))
     if verb == "step":
         return done(go=_address(question, piles.beside(student, -1 if what == "back" else 1)))
     return done()
+
+
+def _origin(student: str) -> str:
+    """The page that sent the marker to this one answer, if any."""
+    pages = {
+        "attention": url_for("attention.lines"),
+        "student": url_for("students.one", who=student),
+    }
+    return pages.get(typed("back"), "")
 
 
 def _new_mark(student: str, question: str, verb: str, what: str, edited: list[str]) -> Value | None:

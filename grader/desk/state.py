@@ -1,5 +1,6 @@
 """What one desk knows of its output folder, kept up to date with what others do to it."""
 
+import csv
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -13,7 +14,7 @@ from grader.desk.regrade import assignment_of
 from grader.errors import GraderError
 from grader.gradebook.attention import Line
 from grader.gradebook.grades import MISSING, Grades
-from grader.gradebook.marks import TOTAL
+from grader.gradebook.marks import TOTAL, fingerprint
 from grader.gradebook.marksheet import sheets_in
 from grader.gradebook.record import Key
 from grader.intake.answers import wording_of
@@ -39,6 +40,8 @@ class Desk:
         stamp = self._folder_stamp()
         self.output.read_settings()
         self.book = open_book(self.output)
+        self.similar = _pairs_in(self.output.similar[0])
+        self.similar_key = Key("noted", "", fingerprint(self.similar))
         self.wording: dict[int, str] = {}
         with suppress(GraderError):  # a colleague may have the folder without the assignment
             self.wording = wording_of(assignment_of(self.output))
@@ -59,8 +62,13 @@ class Desk:
         self._counted = len(self.book.record.decisions)
 
     @property
+    def similar_unseen(self) -> bool:
+        return bool(self.similar) and not self.book.record.value(self.similar_key)
+
+    @property
     def to_settle(self) -> int:
-        return len(self.sheet_problems) + len(self.attention) + (1 if self.absent else 0)
+        lines = len(self.sheet_problems) + len(self.attention)
+        return lines + (1 if self.absent else 0) + (1 if self.similar_unseen else 0)
 
     def refresh(self) -> None:
         now = self._folder_stamp()
@@ -75,7 +83,8 @@ class Desk:
 
     def _folder_stamp(self) -> Stamp:
         output = self.output
-        return _stamp([output.record / "settings.json", output.results, output.worksheet])
+        settings = output.record / "settings.json"
+        return _stamp([settings, output.results, output.worksheet, output.similar[0]])
 
     def revision(self) -> tuple[Stamp, int]:
         """Changes whenever a total could."""
@@ -105,6 +114,15 @@ class Desk:
             yield
         finally:
             self.lock.acquire()
+
+
+def _pairs_in(path: Path) -> list[list[str]]:
+    """The names of each pair in similar.csv."""
+    if not path.exists():
+        return []
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        rows = [row for row in csv.reader(file) if any(row)]
+    return sorted(row[:2] for row in rows[1:])
 
 
 def _stamp(paths: Iterable[Path]) -> Stamp:

@@ -107,6 +107,11 @@ def _of_the_work(book: Book, student: str) -> Iterator[Concern]:
             yield Concern("lapsed" if lapsed else "stale", text, key)
 
 
+def is_in_question(book: Book, student: str) -> bool:
+    """Whether other work may yet take the place of what was read."""
+    return any(it.kind in ("held", "ungraded", "pending") for it in _of_the_work(book, student))
+
+
 def _untimed(book: Book, student: str) -> Concern:
     doubt, extension = book.standing(student).untimed, book.given(student, EXTENSION)
     if not book.tells_lateness:

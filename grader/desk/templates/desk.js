@@ -73,6 +73,10 @@ async function send(form, button) {
   const fields = [...form.querySelectorAll(FIELDS)].filter((it) => !it.id.startsWith("new-") || button?.id === "add");
   const sent = new Map(fields.map((field) => [field, field.value]));
   for (const file of [...data.values()]) if (file instanceof File) data.set("modified", file.lastModified);
+  if (button?.dataset.says) {
+    say(button.dataset.says);
+    clearTimeout(fading); // it stays until the answer comes
+  }
   const response = await fetch(address, { method: "POST", body: data });
   if (!response.ok) {
     const error = new Error(await response.text());
