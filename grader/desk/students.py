@@ -15,6 +15,7 @@ from grader.desk.web import decide, desk, done, page, require_unchanged, student
 from grader.errors import GraderError
 from grader.gradebook.attention import concerns_of
 from grader.gradebook.column import Column
+from grader.gradebook.grades import COMPLETE
 from grader.gradebook.marks import SWITCHES, checked_number, mark_value, needs_reason
 from grader.gradebook.record import OF_A_STUDENT, Change, Key
 from grader.intake.read import read_path
@@ -44,7 +45,7 @@ def _names() -> dict[str, list[object]]:
 
 
 def _refusals() -> dict[str, str]:
-    """Why the gradebook takes no grade for a student, if the roster is one and says so."""
+    """Why the gradebook takes no grade that is ready, if the roster is one and says so."""
     book, wanted = desk().book, desk().output.settings.options.get("column")
     if not book.roster:
         return {}
@@ -56,7 +57,8 @@ def _refusals() -> dict[str, str]:
     alone = [member for member in column.roster.members if len(member.students) == 1]
     teams = Counter(member.students[0] for member in alone)
     reasons = {member.students[0]: column.refusal(member, None) for member in alone}
-    return {student: why for student, why in reasons.items() if why and teams[student] == 1}
+    ready = {it for it, grade in desk().grades.by_student.items() if grade.status == COMPLETE}
+    return {it: why for it, why in reasons.items() if why and teams[it] == 1 and it in ready}
 
 
 @views.get("/student")

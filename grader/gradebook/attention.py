@@ -163,7 +163,8 @@ def _about_times(book: Book) -> Iterator[str]:
         )
     untimed = (result for s, result in book.results.items() if book.standing(s).untimed)
     systems = filter(None, map(system_of, untimed))
-    yield from sorted({system.late_policy for system in systems if system.late_policy})
+    for warning in sorted({system.late_policy for system in systems if system.late_policy}):
+        yield f"Lateness costs {book.policy.penalty} a day here. {warning}"
     has_times = any(result["submitted"] for result in book.results.values())
     if has_times and book.policy.points_a_day(1) and not book.policy.due:
         yield "Nobody is late until you give `--due`, so the `--penalty` takes nothing."
