@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import time
+import zipfile
 import zlib
 from itertools import pairwise
 from urllib.parse import urlsplit
@@ -473,3 +474,131 @@ def test_the_class_page_keeps_its_sort_finds_accents_and_prints_without_overlap(
     assert all(box["x"] + box["width"] <= 680 for box in boxes)
     assert all(a["y"] + a["height"] <= b["y"] for a, b in pairwise(boxes))
     page.close()
+
+
+def test_a_prefilled_number_is_typed_over_however_it_is_reached(out, start, sit):
+    page = sit(start())
+    press(page, "2", "a", "1", "Tab", "Vague", "Enter", "e", "0.5", "Enter")
+    expect(page.locator("#toast")).to_contain_text("It cost 1, and now costs 0.5.")
+    page.get_by_label("Points off for item 1").click()
+    press(page, "2", "Enter")
+    expect(page.locator("#toast")).to_contain_text("It cost 0.5, and now costs 2.")
+    press(page, "Enter")
+    assert "Every answer is marked" in page.inner_text("main")
+    press(page, "e", "1", "Enter", "e", "0.25", "Enter")
+    assert after(out, "q2")[MIRA] == "2.75"
+
+
+def test_a_search_stays_within_one_name_or_id_and_prefers_the_start_of_a_word(out, start, sit):
+    page = sit(start())
+    for sought, found in {
+        "miravoss": [],
+        "l": ["Lund, Tom", "Müller, Jan"],
+        "mi": ["Voss, Mira"],
+        "v": ["Voss, Mira"],
+        "m": ["Müller, Jan", "Voss, Mira", "Lund, Tom"],
+        "0044": ["Müller, Jan"],
+        "0045": ["Park, Zoe"],
+        "tom lund": ["Lund, Tom"],
+    }.items():
+        press(page, "Shift+O", "Shift+S", sought, "Escape")
+        assert page.locator("#found a:visible").all_inner_texts() == found
+
+
+def test_undo_says_whose_mark_it_was_unless_names_are_hidden(out, start, sit):
+    page = sit(start())
+    press(page, "1", "f", "u")
+    expect(page.locator("#toast")).to_have_text("Undone: q1, for answer 1.")
+    press(page, "f", "w", "u")
+    expect(page.locator("#toast")).to_contain_text(who(page))
+
+
+def give_gradebook(page, out, text):
+    press(page, "Shift+E")
+    page.get_by_label("Gradebook").set_input_files(write(out.parent, {"n.csv": text}) / "n.csv")
+    expect(page.locator("main")).to_contain_text("Showing n.csv")
+    settled(page)
+
+
+def test_scaling_is_shown_told_to_the_student_and_remembered(out, start, sit):
+    mark(out, rest=2)
+    run("export", out)
+    page, report = sit(start()), out / "reports" / f"{MIRA}.html"
+    give_gradebook(page, out, book(jan="EX").replace("110.00", "100"))
+    click(page, "HW 2", role="link")
+    click(page, "Scale the totals", role="link")
+    assert "scaled from 110 to 100" in page.inner_text("main")
+    assert "Müller" in page.locator("details", has_text="takes no grade").inner_text()
+    click(page, "Write the upload")
+    assert rows(out / "canvas-upload.csv")[0]["HW 2 (8)"] == "98.18"
+    assert "<b>98.18</b> / 100" in report.read_text(encoding="utf-8")
+    with zipfile.ZipFile(out / "canvas-feedback.zip") as sent:
+        assert any(b"98.18" in sent.read(name) for name in sent.namelist())
+    give_gradebook(page, out, book().replace("110.00", "100"))
+    assert "scaled from 110 to 100" in page.inner_text("main")
+    give_gradebook(page, out, book().replace("110.00", "50"))
+    assert "Scale the totals to 50" in page.inner_text("main")
+    give_gradebook(page, out, book())
+    click(page, "Write the upload")
+    assert "Scaled" not in report.read_text(encoding="utf-8")
+
+
+def test_lateness_is_set_at_the_desk_and_a_double_penalty_is_warned_of_in_time(out, start, sit):
+    mark(out, (TOM, "extension", 1), rest=2)
+    run("export", out)
+    page = sit(start())
+    press(page, "Shift+E")
+    page.get_by_label("Penalty a day").click()
+    press(page, "lots", "Enter")
+    expect(page.locator("#toast")).to_contain_text("Not saved: penalty must be like 5")
+    page.get_by_label("Penalty a day").click()
+    press(page, "5", "Enter", "Shift+A")
+    assert "The class" in page.locator(".concern", has_text="Late Policies").inner_text()
+    assert "extension (1)" in page.locator(".concern", has_text="Lund").inner_text()
+    page.get_by_label("days late").fill("3")
+    press(page, "Enter")
+    give_gradebook(page, out, book())
+    click(page, "HW 2", role="link")
+    assert "Late Policies" in page.inner_text("main") and not list(out.glob("*upload*"))
+    assert after(out, "penalty")[TOM] == "10"
+    page.get_by_label("Penalty a day").click()
+    press(page, "0", "Enter")
+    assert "Late Policies" not in page.inner_text("main") and after(out, "penalty")[TOM] == "0"
+
+
+def test_unreadable_or_held_work_is_not_offered_as_a_blank_answer(out, start, sit):
+    held = work()
+    del held["fc_net.py"]
+    regrade(out, {"parkzoe_314_9004_": {"hw.zip": "PK damaged"}, "vossmira_311_9101_": held})
+    page = sit(start())
+    assert "Start with Attention" in page.inner_text("main")
+    press(page, "3")
+    assert "2 blank answers" in page.text_content(".caption")
+    press(page, "0", "Enter")
+    assert "Not offered yet: 2" in page.inner_text("main")
+    assert [after(out, "q3")[it] for it in (MIRA, "parkzoe_314", TOM)] == ["", "", "0"]
+    press(page, "Shift+A")
+    click(page, "Accept")
+    press(page, "Shift+O", "3", "0", "Enter")
+    assert "Not offered yet: 1" in page.inner_text("main") and after(out, "q3")[MIRA] == "0"
+
+
+def test_an_answer_opened_from_attention_leads_back_to_it(out, start, sit):
+    mark(out, (MIRA, "q1", 2))
+    regrade(out, {"vossmira_311_9101_": work("Reworded.")})
+    page = sit(start())
+    press(page, "Shift+A")
+    click(page, "Read the answer", role="link")
+    press(page, "w", "f", "Enter")
+    assert page.inner_text("h1") == "Needs attention" and after(out, "q1")[MIRA] == "3"
+
+
+def test_similar_work_needs_attention_until_it_is_noted_and_again_with_other_pairs(out, start, sit):
+    page, header = sit(start()), "student,other,score,evidence\n"
+    for other in (TOM, JAN):
+        write(out, {"similar.csv": f"{header}{MIRA},{other},60,alike\n"})
+        press(page, "Shift+O")
+        assert "Similar submissions 1 pair" in page.inner_text("main")
+        press(page, "Shift+A")
+        click(page, "Noted", page.locator(".concern", has_text="Similar submissions (1 pair)"))
+        assert "Similar" not in page.inner_text("main")
