@@ -299,8 +299,9 @@ def test_a_held_grade_and_changed_work_are_settled_from_the_list(out, start, sit
     del files["fc_net.py"]
     regrade(out, {"vossmira_311_9101_": files})
     press(page, "Shift+A")
-    assert grades(out, "total")[MIRA] == "" and page.inner_text(".count") == "3"
-    for button in ("Accept", "Keep 2", "Give 0"):
+    assert grades(out, "total")[MIRA] == "" and page.inner_text(".count") == "4"
+    assert "Similar submissions" in page.inner_text("main")  # Tom's and Jan's
+    for button in ("Accept", "Keep 2", "Noted", "Give 0"):
         click(page, button)
     assert "Nothing needs your attention" in page.inner_text("main")
     assert after(out, "status")[MIRA] == "complete" and grades(out, "total")["Park, Zoe"] == "0"
