@@ -15,6 +15,7 @@ from grader.report.pages import render
 from grader.report.text import clip, names_of
 
 _ANSWER_LENGTH = 4000  # the student's own report has the rest
+_UNMARKED = Mark(None)
 
 
 class _Row(NamedTuple):
@@ -79,7 +80,7 @@ class ClassPages:
         self._answers_count |= standing.max_total > self._manifest.max_score
         for question in self._manifest.questions:
             text = result["answers"].get(question.id)
-            mark = standing.answers.get(question.id, Mark(None))
+            mark = standing.answers.get(question.id, _UNMARKED)
             self._answers[question.id].append(
                 _Answer(row, text and clip(text, _ANSWER_LENGTH), mark)
             )
