@@ -81,6 +81,17 @@ def test_a_slip_is_proved_at_its_line_and_costs_once(grade, name):
     assert [line["number"] for line in fault["excerpt"] if line["marked"]] == sorted(fault["lines"])
 
 
+def test_a_right_value_in_the_wrong_role_is_mended_where_it_is_made(grade):
+    files = solution(
+        (FORWARD, "centered / std", "centered * inverse"),
+        (FORWARD, "std = np.sqrt(var + eps)", "inverse = np.sqrt(var + eps)"),
+        (FORWARD, "var, std, x_hat", "var, 1 / inverse, x_hat"),
+    )
+    result = grade(files)
+    assert lost(result) == {FORWARD: 4}
+    assert pointed_at(result, files) == ["inverse = np.sqrt(var + eps)"]
+
+
 def test_fallout_keeps_its_status_and_its_points(grade):
     backward = grade(solution(SLIPS["times for power"][0]))["parts"][BACKWARD]
     assert (backward["status"], backward["score"]) == ("failed", 15)

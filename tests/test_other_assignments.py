@@ -93,6 +93,8 @@ def plain(tmp_path_factory):
         ("append(right[j])", "append(right[i])"),
         ("j += 1", "j += 0"),  # it never ends
         ("range(len(items))", "range(len(items) - 1)"),
+        ("right[j:]", "right[j:-1]"),
+        ("left[i:] +", "left[i:-1] +"),  # the public inputs happen not to show it
         ("run = 1", "run = 0"),
         ("        best = max(", "    best = max("),
         ("max(best, run)", "min(best, run)"),

@@ -1,6 +1,6 @@
 """The trusted side's end of the process in which edits are tried.
 
-That process is given the public key alone, and nothing that a staff-only check expects.
+That process is given only keys that are no secret, and nothing that a staff-only check expects.
 It can only say which edits look promising.
 """
 
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from grader.assignment.parts import Check
 from grader.judge.compare import compare
 from grader.mend.functions import Function, Program
+from grader.mend.key import Key
 from grader.mend.observer import Observer
 from grader.model.edit import Edit, Sources, Splice
 from grader.model.outcome import Outcome
@@ -42,6 +43,11 @@ class Bench:
     def close(self) -> None:
         if self._session:
             self._session.close()
+
+    def use(self, key: Key) -> None:
+        """From now on, run on this key's inputs. It must be no secret."""
+        if key is not self._key:
+            self._key, self._told = key, set()
 
     def trail(self, sources: Sources, check: Check, stand_ins: StandIns) -> Trail | None:
         reply = self._ask({"search": "trail", "check": check.id}, sources, [check], stand_ins)

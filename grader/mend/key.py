@@ -3,6 +3,7 @@
 import hashlib
 import json
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -46,6 +47,10 @@ class Key(ABC):
     def public(self) -> "Key":
         """The key whose inputs are the same for everyone, and are no secret."""
         return self
+
+    def open_keys(self) -> Iterator["Key"]:
+        """The public key, then any others that are no secret, for a fault that it does not show."""
+        yield self.public
 
     @abstractmethod
     def expected(self, check: Check) -> Expected: ...

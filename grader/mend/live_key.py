@@ -29,6 +29,8 @@ from grader.sandbox.loader import Code, Loader, compiled
 from grader.sandbox.runner import capturing, observe
 from grader.sandbox.trying import follow
 
+SPARE_SEEDS = 12
+
 
 class LiveKey(Key):
     """Runs the reference now, and a mistake only when a submission might have made it."""
@@ -41,6 +43,7 @@ class LiveKey(Key):
         self._code = lru_cache(maxsize=512)(self._load)
         self.solution: Code = self._code(None)
         self._expected: dict[Check, Expected] = {}
+        self._spares: dict[int, Key] = {}
         self._landmarks: dict[Check, Landmarks] = {}
         self._fingerprints: dict[tuple[Check, int], Fingerprint] = {}
 
@@ -49,6 +52,14 @@ class LiveKey(Key):
         if self._seed == PUBLIC_SEED:
             return self
         return LiveKey(self.assignment, self._reference, PUBLIC_SEED)
+
+    def open_keys(self) -> Iterator[Key]:
+        yield self.public
+        for number in range(SPARE_SEEDS):
+            if number not in self._spares:
+                seed = f"{PUBLIC_SEED} {number}"
+                self._spares[number] = LiveKey(self.assignment, self._reference, seed)
+            yield self._spares[number]
 
     @property
     def mistakes(self) -> dict[str, Mistake]:

@@ -11,7 +11,7 @@ from grader.mend.faults import fail_alike, find_faults
 from grader.mend.functions import Program
 from grader.mend.observer import OWN, Observer
 from grader.mend.repeats import could_make_the_calls, earlier_like
-from grader.mend.search import Search
+from grader.mend.search import Proposal, Search
 from grader.mend.unwritten import awaits_code, is_unwritten
 from grader.mend.version import Version, prove
 from grader.model.edit import Sources
@@ -166,17 +166,26 @@ class _Mending:
         effort = self.effort * EFFORT_SHARE
         if not could_make_the_calls(probe, self.now.program, self.key):
             effort /= 6  # a step is missing, unless a name is mistyped
-        witnesses, passing = self._witnesses(probe), self._passing(probe.part)
-        search = Search(
-            self.bench, self.key.public, probe, witnesses, self._stand_ins(probe), passing
-        )
-        proposals = search.proposals(self.now.program, effort)
-        self.effort = max(self.effort - search.spent, 0)
+        proposals = self._proposals(probe, effort)
         for number in range(min(len(proposals), MOST_PROOFS)):
             if proved := prove(self.observer, self.now, self.parts, probe, proposals[number:]):
                 self.now = proved
                 return True
         return False
+
+    def _proposals(self, probe: Check, effort: float) -> list[Proposal]:
+        """Where the public inputs do not show the fault, others are drawn."""
+        witnesses, passing = self._witnesses(probe), self._passing(probe.part)
+        proposals: list[Proposal] = []
+        for key in self.key.open_keys():
+            self.bench.use(key)
+            search = Search(self.bench, key, probe, witnesses, self._stand_ins(probe), passing)
+            proposals = search.proposals(self.now.program, effort)
+            self.effort = max(self.effort - search.spent, 0)
+            if not search.misses_the_fault or not self.effort:
+                break
+        self.bench.use(self.key.public)
+        return proposals
 
     def _witnesses(self, probe: Check) -> list[Check]:
         """The rest of its part, and the hardest check of each other part, a failing one first."""

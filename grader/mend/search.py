@@ -37,12 +37,13 @@ class Proposal(NamedTuple):
 @dataclass
 class Search:
     bench: Bench
-    key: Key  # the public one
+    key: Key  # one that is no secret
     probe: Check  # the failing check to put right
     witnesses: Sequence[Check]  # others, to tell a good edit from a harmful one
     stand_ins: StandIns
     passing: Sequence[Trail]  # of related checks that pass
     spent: float = 0
+    misses_the_fault: bool = False  # on this key's inputs, the check passes as it is
 
     def proposals(self, program: Program, effort: float, depth: int = 1) -> list[Proposal]:
         """The likeliest first. Single edits go first; then those that help get a second."""
@@ -52,6 +53,7 @@ class Search:
             return []
         tries = _Tries(self, program, trail)
         if not tries.before or self.probe.id in tries.before.passed:
+            self.misses_the_fault |= depth == 1 and tries.before is not None
             return []
         tries.run_until(self.spent + effort * (0.6 if depth < MOST_EDITS else 1))
         for lead in tries.leads() if depth < MOST_EDITS and not tries.hits else ():

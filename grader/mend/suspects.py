@@ -167,7 +167,7 @@ class Suspects:
             if self.departure:
                 surprise += STEERS_CALLS if self.departure.differences else -STEERS_CALLS
         elif self.doubtful.get(place) is False and _computes(statement.node):
-            against = CLEARED
+            against = CLEARED / 3 if place in self._pointed_at else CLEARED
         else:
             against = RAN_EARLY if early and place not in self._pointed_at else 0
         if function.name.partition(".")[0] in self.proven and place not in self.crash:

@@ -186,6 +186,20 @@ def tables(site: Site) -> Iterator[Edit]:
                 yield site.splice(start, start, f'"{term.text}": {term.text}, ', Kind.MISSING, 2)
 
 
+def slices(site: Site) -> Iterator[Edit]:
+    """A bound or a step too many, or one that is left out."""
+    if not isinstance(node := site.node, ast.Slice):
+        return
+    written = [
+        site.scope.text(part) if part else "" for part in (node.lower, node.upper, node.step)
+    ]
+    for position, usual in enumerate(("1", "-1", "-1")):
+        parts = list(written)
+        parts[position] = "" if written[position] else usual
+        surprise = 2 if written[position] else 3
+        yield site.becomes(":".join(parts).removesuffix(":"), Kind.INDEX, surprise)
+
+
 def subscripts_of_einsum(site: Site) -> Iterator[Edit]:
     match site.node:
         case ast.Call(ast.Attribute(_, "einsum"), [ast.Constant(str(spec)) as written, *_]):
@@ -289,4 +303,4 @@ def conditions(site: Site) -> Iterator[Edit]:
                 yield site.becomes(f"{text} {word} {other}", Kind.CONDITION, 4.5, LOOSEST)
 
 
-RULES = (wrapped, unwrapped, arguments, tables, subscripts_of_einsum, sequences, conditions)
+RULES = (wrapped, unwrapped, arguments, tables, slices, subscripts_of_einsum, sequences, conditions)

@@ -62,7 +62,8 @@ def added_constants(site: Site) -> Iterator[Edit]:
     product = term.operand(PRODUCT)
     if around != SUM or getattr(site.parent, "left", None) is site.node:
         yield site.becomes(f"-{product}", Kind.SIGN, base + 1.5, min(term.tightness + 1, PRODUCT))
-    yield site.becomes(f"1 / {term.operand(SIGNED)}", Kind.MISSING, base + 3.5, PRODUCT)
+    inverted = base + (2.2 if isinstance(site.parent, ast.Assign) else 3.5)
+    yield site.becomes(f"1 / {term.operand(SIGNED)}", Kind.MISSING, inverted, PRODUCT)
     for factor in ("2", "0.5"):
         yield site.becomes(f"{factor} * {product}", Kind.MISSING, base + 2.3, PRODUCT)
     if isinstance(site.parent, ast.Assign):
@@ -81,6 +82,8 @@ def added_variables(site: Site) -> Iterator[Edit]:
 
 def _factors(site: Site, term: Term, base: float) -> Iterator[Edit]:
     product = term.operand(PRODUCT)
+    for items in (other for other in site.terms if other.sort == "list"):
+        yield site.becomes(f"{product} / len({items.text})", Kind.MISSING, base + 5.5, PRODUCT)
     for other in (other for other in site.terms if other.sort in (*NUMBERS, "")):
         surprise = base + other.surprise + (3.4 if other.sort in ("int", "float") else 4.2)
         operand = other.operand(SIGNED)
@@ -89,6 +92,8 @@ def _factors(site: Site, term: Term, base: float) -> Iterator[Edit]:
         if other.sort == "float" and other.tightness == ATOM:
             text = f"(1 - {operand}) * {product}"
             yield site.becomes(text, Kind.MISSING, surprise + 0.3, PRODUCT)
+        if other.sort == "vector" and other.surprise <= 0:
+            yield site.becomes(f"{product} / len({operand})", Kind.MISSING, surprise + 2, PRODUCT)
         if other.sort == "matrix" and other.surprise <= 0:
             for axis in (0, 1):
                 text = f"{product} / {operand}.shape[{axis}]"
