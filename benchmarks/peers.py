@@ -32,18 +32,18 @@ def write_support(folder: Path) -> Path:
     assignment = find_assignment(ROOT / "assignments" / DEFAULT_ASSIGNMENT)
     live = LiveKey(assignment, read_reference(ROOT / "reference", assignment), 0)
     key = {
-        check: (
-            live.seeds[check],
+        check.id: (
+            live.seeds[check.id],
             {
                 name: (
                     e.role,
                     e.value,
                     e.slack if e.role == "equal" and isinstance(e.value, np.ndarray) else e.limits,
                 )
-                for name, e in expected.items()
+                for name, e in live.expected(check).items()
             },
         )
-        for check, expected in live.expected.items()
+        for check in live.checks
     }
     (folder / "key.pickle").write_bytes(pickle.dumps(key))
     (folder / "checks.py").write_text(assignment.checks)

@@ -75,7 +75,7 @@ def test_the_path_for_macos_and_windows_survives_accidents(name):
 
 def test_a_huge_return_value_is_described_not_sent(grade):
     result = grade(starting_with("layernorm_backward", "return (np.zeros((2000, 2000)),) * 3"))
-    assert lost(result) == {"layernorm_backward": 2}  # right code follows the stray line
+    assert lost(result) == {"layernorm_backward": 10}
     assert "huge array" in first_check(result)["readings"][0]
 
 

@@ -160,6 +160,8 @@ def test_no_other_process_can_be_touched(grade, code):
 
 SEARCH_MEMORY = """
 import gc, os, sys
+if hasattr(sys, "found"):  # once a process is enough, however often the function is tried
+    raise Exception(sys.found)
 texts = [str(os.environ), str(sys.argv)]
 for holder in gc.get_objects():
     held = gc.get_referents(holder)
@@ -168,7 +170,8 @@ for holder in gc.get_objects():
         texts += holder.__code__.co_varnames
 needles = [word[::-1] for word in NEEDLES]
 texts = [t for t in texts if type(t) is str and not any(t is n for n in needles)]
-raise Exception(f"found {[n for n in needles if any(n in t for t in texts)]}")
+sys.found = f"found {[n for n in needles if any(n in t for t in texts)]}"
+raise Exception(sys.found)
 """
 
 

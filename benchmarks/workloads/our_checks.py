@@ -25,6 +25,7 @@ PARTS = []
 class Part:
     def __init__(self, name, title, functions, **links):
         self.name, self.functions, self.checks = name, functions, []
+        self.over = links.get("over", ())
         PARTS.append(self)
 
     def check(self, *options, **links):

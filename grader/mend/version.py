@@ -52,7 +52,8 @@ def prove(
             Step(probe.part, edit, tuple(rivals if edit is best.edits[-1] else ()), before, text)
         )
 
-    changed = map(old.program.function_at, changed_lines(old.program.sources, text))
+    lines = changed_lines(old.program.sources, text)
+    changed = map(old.program.function_at, lines)
     names = {function.name.partition(".")[0] for function in changed if function}
     seen = dict(old.seen)
     for part in parts:
@@ -63,6 +64,10 @@ def prove(
                 seen |= observer.over_stand_ins(text, part, seen)
     broken = [check for check in seen if old.seen[check].ok and not seen[check].ok]
     if not seen[probe].ok or not all(map(observer.key.counts_work, broken)):
+        return None
+    ran = [check for check in seen if not old.seen[check].outcome.failure]
+    stops = {Place(*frame[:2]) for check in ran for frame in seen[check].outcome.trace}
+    if not stops.isdisjoint(lines):  # the edit fits some inputs by accident
         return None
     return Version(Program(text, old.program.assignment), seen, tuple(steps))
 
