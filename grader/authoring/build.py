@@ -83,6 +83,7 @@ def build(assignment: Assignment, reference: Reference) -> Built:
     problems.raise_any()
 
     key = LiveKey(assignment, reference, PUBLIC_SEED)
+    key.lacks_staff_checks = any(check.is_staff_only for check in graded.checks)
     files = {f"starter/{file}": text.encode() for file, text in starter.items()} | key.record()
     changed = []
     for name, content in files.items():

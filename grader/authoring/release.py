@@ -9,10 +9,8 @@ from pathlib import Path
 
 from grader.assignment.public import BUILT_IN, Assignment
 from grader.assignment.reference import Reference
-from grader.authoring.verify import require_releasable
+from grader.authoring.verify import require_releasable, solved_in_starter
 from grader.errors import GraderError
-from grader.model.submission import as_submission
-from grader.pipeline import Pipeline
 from grader.sandbox import libraries
 from grader.student.handout import PUBLIC_FILES, handout_files, has_large_data
 from grader.zips import write_zip, zipped
@@ -54,9 +52,7 @@ def release(assignment: Assignment, reference: Reference | None, out: Path) -> N
 
 
 def _refuse_solved_starter(assignment: Assignment) -> None:
-    with Pipeline.for_checking(assignment) as pipeline:
-        parts = pipeline.grade(as_submission(assignment.starter))["parts"]
-    if solved := [name for name, part in parts.items() if part["score"]]:
+    if solved := solved_in_starter(assignment):
         raise GraderError(
             f"{assignment.folder / 'starter'} already earns points in {', '.join(solved)}; "
             "`grader build` blanks it again, and `grader verify` tests the checks"

@@ -108,6 +108,8 @@ class Verifier:
         with Pipeline.for_checking(self.assignment) as pipeline:
             if failures := _failures(pipeline.grade(solution)):
                 yield f"against the recorded key, the reference fails {failures}"
+        for name in solved_in_starter(self.assignment):
+            yield f"under `grader check`, the untouched starter earns points in {name}"
         with self._pipeline() as pipeline:
             blank = pipeline.grade(as_submission(self.assignment.starter))
             for name, part in blank["parts"].items():
@@ -143,6 +145,13 @@ class Verifier:
         elif named != [form.mistake]:
             taken_for = " and ".join(named) or "no known mistake"
             yield f"`grader {command}` takes {label} for {taken_for}"
+
+
+def solved_in_starter(assignment: Assignment) -> list[str]:
+    """The parts in which a student's own check gives the untouched starter points."""
+    with Pipeline.for_checking(assignment) as pipeline:
+        parts = pipeline.grade(as_submission(assignment.starter))["parts"]
+    return [name for name, part in parts.items() if part["score"]]
 
 
 def require_releasable(assignment: Assignment, reference: Reference) -> None:

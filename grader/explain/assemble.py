@@ -64,6 +64,8 @@ def fill(
 
 
 def add_notes(result: Result, submission: Submission, history: History, key: Key) -> None:
+    if key.lacks_staff_checks:
+        result["notes"].append("Grading also runs hidden checks, so your score there may differ.")
     for file in key.assignment.manifest.files:
         if file not in submission.sources:
             result["notes"].append(f"`{file}` was not handed in.")

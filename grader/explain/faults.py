@@ -3,7 +3,7 @@
 from grader.assignment.parts import Check
 from grader.explain.code import changes, excerpt, shown_number
 from grader.explain.readings import readings
-from grader.explain.statuses import part_waited_for
+from grader.explain.statuses import part_waited_for, unwritten_part_called
 from grader.judge.findings import Fault, Findings
 from grader.judge.pricing import Prices
 from grader.mend.key import Key
@@ -21,7 +21,8 @@ def in_order(findings: Findings, prices: Prices) -> list[tuple[Fault, float]]:
         fault = item[0]
         if fault.part in findings.unwritten:
             return 1, 0
-        if _only_waits(fault, findings):
+        stopped = all(unwritten_part_called(check, findings) for check in fault.checks)
+        if stopped or _only_waits(fault, findings):
             return 3, 0
         if all(check.kind == "speed" for check in fault.checks):
             return 2, 0

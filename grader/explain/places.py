@@ -35,7 +35,7 @@ def find_lead(
         frames = [Place(frame.file, frame.line) for frame in reversed(compared.outcome.trace)]
         return Lead([place for place in frames if program.is_written(place)][:1], "")
     suspects = Suspects(program, trail, landmarks, passing, compared.check.part.needed_functions)
-    return (
+    lead = (
         _crash(compared, suspects)
         or _departure(suspects)
         or _unused(suspects)
@@ -43,6 +43,30 @@ def find_lead(
         or _run_only_here(suspects)
         or _setting(suspects)
     )
+    if lead.is_guess and program.assignment.manifest.in_notebook:
+        own = program.functions_of(compared.check.part)
+        if not any(program.function_at(place) in own for place in lead.places):
+            return _own_work(compared, suspects) or lead
+    return lead
+
+
+def _own_work(compared: Compared, suspects: Suspects) -> Lead | None:
+    """The last lines of what the part asks for. A test may call its values by any name."""
+    program = suspects.program
+    ran = dict.fromkeys(map(suspects.start_of, reversed(suspects.trail.lines)))
+    for name in compared.check.part.functions:
+        lines = []
+        for place in _written(suspects, list(ran)):
+            function, statement = program.function_at(place), program.statement_at(place)
+            if not function or not statement or hasattr(statement.node, "body"):
+                continue
+            sets_it = isinstance(function, TopLevel) and name in names_in(statement.node, ast.Store)
+            if sets_it or function.name.partition(".")[0] == name:
+                lines.append(place)
+        if lines:
+            words = f"The check tests `{name}`, whose work ends here. The cause may lie earlier."
+            return Lead(lines, words, is_guess=True)
+    return None
 
 
 def _written(suspects: Suspects, places: list[Place]) -> list[Place]:

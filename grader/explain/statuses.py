@@ -43,7 +43,18 @@ def part_waited_for(check: Check, findings: Findings) -> Part | None:
         fails = any(earlier.failure for earlier in outcomes)
         if (used and not runs) or (fails and called & {*other.functions}):
             return other
-    return None
+    return unwritten_part_called(check, findings)
+
+
+def unwritten_part_called(check: Check, findings: Findings) -> Part | None:
+    """The other part in whose unwritten function a check stopped."""
+    outcome = findings.handed_in[check].outcome
+    if outcome.error != "NotImplementedError" or not outcome.trace:
+        return None
+    name = outcome.trace[-1].function
+    parts = (other.part for other in findings.handed_in if other.part in findings.unwritten)
+    owner = next((part for part in parts if name in part.functions), None)
+    return None if name in check.part.functions else owner
 
 
 def part_status(statuses: list[Status]) -> Status:

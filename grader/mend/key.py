@@ -37,6 +37,7 @@ def checks_digest(assignment: Assignment) -> str:
 
 class Key(ABC):
     solution: Code | None = None
+    lacks_staff_checks = False  # whether grading runs checks that this key does not have
 
     def __init__(self, assignment: Assignment, seed: int | str) -> None:
         self.assignment = assignment
@@ -128,7 +129,8 @@ class RecordedKey(Key):
         super().__init__(assignment, PUBLIC_SEED)
         path = assignment.folder / KEY
         header, *lines = path.read_bytes().splitlines() if path.exists() else [b"{}"]
-        self.made_from: dict[str, str] = json.loads(header)
+        self.made_from: dict[str, Any] = json.loads(header)
+        self.lacks_staff_checks = bool(self.made_from.get("staff_checks"))
         if self.made_from.get("checks") != checks_digest(assignment):
             raise GraderError(f"{path} is missing or out of date; staff can run `grader build`")
         self._expected = {

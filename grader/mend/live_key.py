@@ -176,10 +176,12 @@ class LiveKey(Key):
     @np.errstate(all="ignore")
     def record(self) -> dict[str, bytes]:
         """The files that let `grader check` do without the reference."""
-        made_from = {
+        made_from: dict[str, str | bool] = {
             "checks": checks_digest(self.assignment),
             "reference": self._reference.key_digest,
         }
+        if self.lacks_staff_checks:
+            made_from["staff_checks"] = True
         key = [wire.encode(made_from)]
         for check in self.checks:
             seen = {name: [e.role, e.value, e.limits] for name, e in self.expected(check).items()}

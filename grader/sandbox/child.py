@@ -92,6 +92,7 @@ class Child:
         sources = {**self.assignment.starter, **self.job["sources"]}
         imports = self.assignment.manifest.imports
         loader = Loader(sources, imports, patches, self.job["definitions_only"])
+        loader.starter = self.assignment.starter
         # dataclasses and pickle look for a class's module in sys.modules.
         loader.on_import = lambda module: sys.modules.setdefault(module.__name__, module)
         return loader

@@ -72,6 +72,7 @@ class Loader:
         self.notes: list[tuple[str, int, str]] = []  # file, line, what went wrong there
         self.on_import: Callable[[ModuleType], object] = lambda module: None
         self.shortcut: Shortcut | None = None  # only the search sets it
+        self.starter: Mapping[str, str] = {}  # by which a notebook's untouched work is known
         self._files = {_dotted(file): file for file in sources}
         packages = {name[:i] for name in self._files for i, c in enumerate(name) if c == "."}
         self._names = packages | self._files.keys()
@@ -83,11 +84,10 @@ class Loader:
     def notebook(self) -> Notebook | None:
         """A new run of the notebook, if students work in one."""
         file = next(filter(is_notebook, self.sources), None)
-        return (
-            Notebook(file, self.sources[file], self._builtins, self.imports, self.shortcut)
-            if file
-            else None
-        )
+        if file is None:
+            return None
+        script, starter = self.sources[file], self.starter.get(file, "")
+        return Notebook(file, script, self._builtins, self.imports, self.shortcut, starter)
 
     def _module(self, name: str) -> ModuleType:
         parent_name, _, child = name.rpartition(".")

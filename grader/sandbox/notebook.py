@@ -18,6 +18,7 @@ from grader.assignment.script import (
 from grader.assignment.values import Seen
 from grader.sandbox.repair import BROKEN
 from grader.sandbox.steps import NEEDS_ALL, Shortcut, Step, attributes_in, copied, needed, steps_of
+from grader.sandbox.stubs import is_bare, is_placeholder, read_starter, refusing
 
 # They only show things, so unless the manifest lists them, their calls do nothing.
 DISPLAYS = {"matplotlib", "seaborn", "plotly", "IPython", "ipywidgets", "otter", "grader"}
@@ -59,11 +60,14 @@ class Notebook:
         builtins: dict[str, Any],
         imports: Collection[str],
         shortcut: Shortcut | None,
+        starter: str = "",
     ) -> None:
+        self.starter = read_starter(file, starter)
         self.shortcut = shortcut
         self.file, self.script, self.imports = file, script, imports
         cells = [steps_of(text, line, file) for line, text in cells_in(script)]
-        self.steps = [step for steps, _ in cells for step in steps]
+        self.cells = [steps for steps, _ in cells]
+        self.steps = [step for steps in self.cells for step in steps]
         self.breaks = [found for _, breaks in cells for found in breaks]
         self.errors: dict[str, BaseException] = {}  # by the name that was not made
         self.names: dict[str, Any] = {"__name__": "__main__", BROKEN: self._broken}
@@ -87,7 +91,10 @@ class Notebook:
         if not all(any(name in step.sets for step in above) for name in written):
             above = self.steps  # the work was moved below its test
         self._run(above, reads.union(written))
-        self._require_written([name for name in written if name in reads] or written)
+        tested = [name for name in written if name in reads] or written
+        self._require_written(
+            tested, [n for n in tested if self.starter.left_untouched(n, self.cells)]
+        )
         self._raise_first_error(sorted(reads))
         seen: dict[str, Any] = {}
 
@@ -107,10 +114,36 @@ class Notebook:
 
         repeats: dict[str, int] = {}
         self.names["see"] = see
-        exec(code, self.names)
+        try:
+            exec(code, self.names)
+        except (TypeError, AttributeError):  # as the None from an unwritten function causes
+            self._blame_a_stub(code, above)
+            raise
         if repeats:
             seen["assertions made"] = len(seen)
         return seen or {"the test": "runs to its end"}
+
+    def _blame_a_stub(self, test: CodeType, steps: Sequence[Step]) -> None:
+        """Runs a test that crashed once more, to stop in any unwritten function that it calls.
+
+        They do not refuse from the start, since right code may only print what one gives.
+        """
+        last = {name: step.node for step in steps for name in step.sets}
+        functions = [node for node in last.values() if isinstance(node, ast.FunctionDef)]
+        stubs = [node for node in functions if node.name in self.names and self._is_stub(node)]
+        if self.shortcut or not stubs:
+            return
+        try:
+            for stub in stubs:
+                exec(compile(refusing(stub), self.file, "exec", dont_inherit=True), self.names)
+            exec(test, self.names)
+        except NotImplementedError:
+            raise
+        except Exception:
+            return
+
+    def _is_stub(self, node: ast.stmt | None) -> bool:
+        return node is not None and (is_bare(node) or self.starter.has_stub(node))
 
     def _run(self, steps: Sequence[Step], wanted: set[str]) -> None:
         if self.shortcut:
@@ -128,7 +161,7 @@ class Notebook:
             exec(step.code, self.names)
         except (Exception, SystemExit) as error:
             causes = [self.errors[name] for name in sorted(step.reads & self.errors.keys())]
-            if not _is_placeholder(step.node):
+            if not is_placeholder(step.node):
                 self.errors |= dict.fromkeys(step.sets, causes[0] if causes else error)
             return False
         for name in step.sets:
@@ -154,10 +187,11 @@ class Notebook:
             if name in self.errors:
                 raise self.errors[name]
 
-    def _require_written(self, names: Sequence[str]) -> None:
+    def _require_written(self, names: Sequence[str], untouched: Collection[str] = ()) -> None:
         self._raise_first_error(names)
         last = {name: step.node for step in self.steps for name in step.sets}
-        if names and all(not self._has(name) or _is_stub(last.get(name)) for name in names):
+        begun = [name for name in names if self._has(name) and name not in untouched]
+        if names and all(self._is_stub(last.get(name)) for name in begun):
             raise NotImplementedError(f"`{names[0]}` is not written yet.")
 
     def _broken(self, number: int) -> NoReturn:
@@ -173,27 +207,3 @@ class Notebook:
             return usual(name, *args, **kwargs)
 
         return import_module
-
-
-def _is_placeholder(node: ast.stmt) -> bool:
-    match node:
-        case ast.Pass() | ast.Expr(ast.Constant()) | ast.Assign(value=ast.Constant()):
-            return True
-    return isinstance(node, ast.Raise) and "NotImplementedError" in names_read(node)
-
-
-def _is_stub(node: ast.stmt | None) -> bool:
-    """A function with a gap, and no more around it than a starter gives."""
-    if not isinstance(node, ast.FunctionDef):
-        return False
-    *body, last = node.body
-    if _is_placeholder(last):
-        return all(map(_is_placeholder, body)) and not isinstance(last, ast.Assign)
-    unset = [item.value for item in body if isinstance(item, ast.Assign)]
-    return (
-        isinstance(last, ast.Return)
-        and isinstance(last.value, ast.Name)
-        and any(isinstance(value, ast.Constant) and value.value is None for value in unset)
-        and all(map(_is_placeholder, body))
-        and isinstance(body[-1], ast.Pass)
-    )

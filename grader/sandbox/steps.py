@@ -89,7 +89,7 @@ def _changed_by(node: ast.stmt) -> frozenset[str]:
     return frozenset(found)
 
 
-_shape_of = lru_cache(maxsize=4096)(ast.dump)
+shape_of = lru_cache(maxsize=4096)(ast.dump)
 
 
 class Shortcut:
@@ -115,7 +115,7 @@ class Shortcut:
         functions = {n: s for s in steps if isinstance(s.node, _DEFINITION) for n in s.sets}
         for step in _feeding(steps, wanted, functions):
             inputs = sorted(_reached(step.reads, functions) & made_by.keys())
-            key = hash((_shape_of(step.node), *(made_by[name] for name in inputs)))
+            key = hash((shape_of(step.node), *(made_by[name] for name in inputs)))
             changed = _changed_by(step.node)
             made_by |= dict.fromkeys(changed, key)
             if isinstance(step.node, _DEFINITION) or _GENERATOR in changed or not self.remembers:

@@ -86,6 +86,7 @@ def debug(handout: Path, assignment: Assignment, result: Result) -> None:
     stop = _stop_at(fault, submission) if first else None
     sources = assignment.starter | {file: s.text for file, s in submission.sources.items()}
     loader = Loader(sources, assignment.manifest.imports)
+    loader.starter = assignment.starter
     loader.on_import = lambda module: sys.modules.setdefault(module.__name__, module)
     seeds = RecordedKey(assignment).seeds
     with contextlib.chdir(assignment.data or submission.folder or "."):

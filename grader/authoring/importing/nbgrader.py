@@ -34,11 +34,15 @@ def read_nbgrader(cells: Sequence[Mapping[str, Any]], source: Source) -> None:
         if is_code and role.get("solution") and not is_marked:
             cell = {**cell, "source": f"### BEGIN SOLUTION\n{cell['source']}\n### END SOLUTION"}
         if role.get("task"):
-            tags = source.ask(label, points, "\n".join(_SCHEME.findall(cell["source"])))
-            source.copy(number, {**cell, "source": _SCHEME.sub("", cell["source"])}, tags[1:])
+            prompt = _SCHEME.sub("", cell["source"])
+            tags = source.ask(label, prompt, points, "\n".join(_SCHEME.findall(cell["source"])))
+            source.copy(number, {**cell, "source": prompt}, tags[1:])
             source.add("markdown", PLACEHOLDER, tags)
         elif role.get("solution") and (role.get("grade") or not is_code):
-            tags = [*source.ask(label, points, fenced(cell)), f"id:{as_name(label)}"]
+            tags = [
+                *source.ask(label, _prompt_before(cells, number), points, fenced(cell)),
+                f"id:{as_name(label)}",
+            ]
             if not points:
                 tags = []  # asked, though never marked
             if source.cells and source.cells[-1]["cell_type"] == "markdown":
@@ -59,6 +63,16 @@ def read_nbgrader(cells: Sequence[Mapping[str, Any]], source: Source) -> None:
             added = source.copy(number, cell)
             if role.get("solution"):
                 exercise.append(added)
+
+
+def _prompt_before(cells: Sequence[Mapping[str, Any]], number: int) -> str:
+    """The text just above a cell, unless that is an answer or a task: a title is public."""
+    if number == 1:
+        return ""
+    above = cells[number - 2]
+    role = _role(above)
+    is_prompt = above["cell_type"] == "markdown" and not (role.get("solution") or role.get("task"))
+    return str(above["source"]) if is_prompt else ""
 
 
 def _read_test(

@@ -100,7 +100,9 @@ def _read_question(block: Block, settings: Mapping[str, Any], source: Source) ->
     if by_hand and (settings.get("manual") or stated):
         model = "\n\n".join(fenced(cell) for kind, _, cell in block if kind == "SOLUTION")
         worth = stated if isinstance(stated, int | float) and not read else 1
-        tags = source.ask(name, worth, model) if worth else []
+        asking = [cell for kind, _, cell in block if kind == "QUESTION"]
+        prompt = "\n\n".join(c["source"] for c in asking if c["cell_type"] == "markdown")
+        tags = source.ask(name, prompt, worth, model) if worth else []
         if read or stated is None:
             source.notes.append(f"{name} states no points for marking by hand, so that got 1.")
 

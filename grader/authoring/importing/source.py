@@ -1,5 +1,7 @@
 """What a source notebook holds, whichever tool it was written for."""
 
+import re
+import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +11,11 @@ from grader.authoring.cells import starter_cell
 from grader.errors import Problems
 
 PLACEHOLDER = "YOUR ANSWER HERE"
+TITLE_LENGTH = 80
+_MARKER = re.compile(
+    r"(?m)^[^\w\n]*(?:BEGIN|END) (?:SOLUTION|MARK SCHEME)[^\w\n]*$\n?"
+    r"|[ \t]*# SOLUTION(?: NO PROMPT)?[ \t]*$"
+)
 
 
 @dataclass
@@ -79,11 +86,21 @@ class Source:
             self.problems.append(f"{self.name} has two parts called {name}")
         return name
 
-    def ask(self, title: str, points: float, answer: str) -> list[str]:
+    def ask(self, label: str, prompt: str, points: float, answer: str) -> list[str]:
         """Returns the tags of the cell for its answer."""
+        title, answer = _title_in(prompt) or label, _MARKER.sub("", answer)
         number = len(self.questions) + 1
         self.questions.append(Written(number, title, points, answer.strip()))
         return [f"answer:{number}", f"for:question-{number}"]
+
+
+def _title_in(prompt: str) -> str:
+    """Its last heading, or else its first paragraph, as plain words."""
+    prose = re.sub(r"(?s)```.*?```|<!--.*?-->|!\[[^]]*\]\([^)]*\)", "", prompt).strip()
+    headings = re.findall(r"(?m)^#+ +(.+)", prose)
+    text = headings[-1] if headings else prose.partition("\n\n")[0]
+    text = re.sub(r"^\d+[.)] +", "", text.replace("**", ""))  # questions are numbered anew
+    return textwrap.shorten(text, TITLE_LENGTH, placeholder="...").removeprefix("...")
 
 
 def fenced(cell: Mapping[str, Any]) -> str:
