@@ -126,17 +126,24 @@ class Verifier:
             for form in self.reference.forms:
                 try:
                     submission = as_submission(self.reference.sources([form], self.assignment))
-                    yield from self._told_apart(
-                        form, grading.grade(submission, [form.part], search=False), "grade"
-                    )
-                    own = checking.grade(submission, [form.part], search=False)
+                    parts = self._may_pay_for(form)
+                    graded = grading.grade(submission, parts, search=False)
+                    yield from self._told_apart(form, graded, "grade")
+                    own = checking.grade(submission, parts, search=False)
                     if own["score"] != own["max_score"]:  # else only a staff check sees it
                         yield from self._told_apart(form, own, "check")
                 except GraderError as error:
                     yield str(error)
 
+    def _may_pay_for(self, form: Form) -> list[str]:
+        """Its own part, then those that run the same code first and can make the same mistake."""
+        homes = self.reference.mistakes[form.mistake].parts
+        earlier = self.assignment.parts[form.part].follows
+        return [form.part, *(part.name for part in earlier if part.name in homes)]
+
     def _told_apart(self, form: Form, result: Result, command: str) -> Iterator[str]:
-        part = result["parts"][form.part]
+        parts = [result["parts"][name] for name in self._may_pay_for(form)]
+        part = next((part for part in parts if part["score"] < part["max_score"]), parts[0])
         named = part["mistakes"]
         label = f"{form.mistake} in {form.part} (`{form.edits[0].new[:40]}`)"
         if part["score"] == part["max_score"]:
