@@ -349,6 +349,7 @@ def test_from_attention_to_the_upload(out, start, sit):
     assert "Export again" in page.inner_text("h1")
     click(page, "See the preview", role="link")
     assert "cells will change" not in page.inner_text("main")  # that takes a fresh download
+    assert "Marks have changed since the last export" in page.inner_text("main")
 
 
 def test_moodles_worksheet_settles_lateness_before_the_preview(tmp_path, out, start, sit):

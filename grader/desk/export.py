@@ -58,6 +58,7 @@ def preview() -> bytes:
         lateness_version=fingerprint(desk().book.policy),
         charges_lateness=any(it.standing.penalty for it in desk().grades.by_student.values()),
         upload=upload,
+        outdated=bool(desk().exported[1]) and not _ready(),
         version=_version(upload) if upload else "",
         columns=error.titles if isinstance(error, WhichColumn) else [],
         maxima=error if isinstance(error, OtherMaximum) else None,

@@ -152,7 +152,8 @@ def _charge_lateness(
         standing.late, standing.lateness = True, f"{_days(days)} late"
         standing.penalty = round(min(days * rate, earned if earned is not None else math.inf), 2)
     if extension and days is not None:
-        standing.lateness = f"{standing.lateness or 'On time'}, extended by {_days(extension)}"
+        state = f"{standing.lateness}, even" if days else "On time"
+        standing.lateness = f"{state} with an extension of {_days(extension)}"
     elif extension and standing.late:
         standing.lateness = f"After the class's due date, which is extended by {_days(extension)}"
 

@@ -137,7 +137,7 @@ SYSTEM = System(
     lateness="mark",
     late_policy=(
         "If the course deducts for late work (Grades, Settings, Late Policies), Canvas would "
-        "charge it again: set the penalty to 0, on the desk's Export page or with `--penalty 0`."
+        "charge it again: in that case, set the penalty here to 0 (`--penalty 0`)."
     ),
     groups_advice="To credit its other members, pass the group set's export as `--groups`.",
     gradebook=Gradebook,
