@@ -43,14 +43,14 @@ class Suspects:
         self.program, self.trail, self.landmarks = program, trail, landmarks
         self.passing = passing  # the trails of related checks that pass
         self.proven = proven  # the functions that earlier parts have graded
-        self._reads: dict[Place, list[str]] = {}
+        self._reads: dict[Place, Sequence[str]] = {}
 
     def start_of(self, place: Place) -> Place:
         """The first line of the statement that a line belongs to."""
         statement = self.program.statement_at(place)
         return Place(place.file, statement.node.lineno) if statement else place
 
-    def reads(self, place: Place) -> list[str]:
+    def reads(self, place: Place) -> Sequence[str]:
         if place not in self._reads:
             statement = self.program.statement_at(place)
             self._reads[place] = names_in(statement.node, ast.Load) if statement else []

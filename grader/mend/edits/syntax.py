@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from grader.mend.functions import Function, Statement
@@ -68,13 +69,14 @@ def expressions(statement: ast.stmt) -> Iterator[ast.expr]:
             yield child
 
 
-def names_in(statement: ast.stmt, context: type) -> list[str]:
+@lru_cache(maxsize=2048)
+def names_in(statement: ast.stmt, context: type) -> tuple[str, ...]:
     """The variables that a statement reads (ast.Load) or assigns (ast.Store)."""
     nodes = [node for root in expressions(statement) for node in ast.walk(root)]
     names = [variable(n) for n in nodes if isinstance(getattr(n, "ctx", None), context)]
     if isinstance(statement, ast.AugAssign) and context is ast.Load:
         names.append(variable(statement.target))
-    return [name for name in names if name]
+    return tuple(name for name in names if name)
 
 
 def names_changed(statement: ast.stmt) -> list[str]:
