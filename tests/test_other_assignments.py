@@ -106,6 +106,29 @@ def test_a_slip_in_plain_python_is_shown_at_its_line(plain, old, new):
     assert new.strip() in lines[0] and old not in lines[0]
 
 
+def test_a_forgotten_average_is_mended(tmp_path):
+    solved = """
+def gradient(X, y, w):
+    # BEGIN SOLUTION
+    error = [row @ w - wanted for row, wanted in zip(X, y)]
+    total = sum(e * row for e, row in zip(error, X)) / len(y)
+    return total
+    # END SOLUTION
+"""
+    checks = '''
+from grader import Part
+slope = Part("slope", "Slope", ["gradient"])
+
+@slope.check(1)
+def averaged(code, rng):
+    """It is the mean over the rows."""
+    return {"dw": code.gradient(list(rng.randn(7, 3)), rng.randn(7), rng.randn(3))}
+'''
+    result, lines = make(tmp_path, solved, checks, ["slope"])((" / len(y)", ""))
+    assert lost(result) == {"slope": 2} and result["faults"][0]["proved"]
+    assert any(line.startswith("total =") for line in lines)
+
+
 def test_the_sample_shows_a_slip_and_writes_no_answer_for_a_stub(tmp_path):
     assert grader("new", "hw", cwd=tmp_path).returncode == 0
     grade = grading(tmp_path, "hw")
