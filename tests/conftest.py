@@ -1,6 +1,8 @@
+import shutil
 import sys
 
 import pytest
+from playwright.sync_api import sync_playwright
 from support import ASSIGNMENT, REFERENCE, submission
 
 from grader.pipeline import Pipeline
@@ -34,3 +36,12 @@ def canvas_trio(tmp_path_factory):
     (folder / "book.csv").write_text(book(), encoding="utf-8")
     regrade(folder / "out", None, "--roster", folder / "book.csv")
     return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        pytest.skip("no chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)

@@ -31,7 +31,7 @@ from marking import (
     save,
     work,
 )
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from support import ROOT, write
 
 HOSTILE = (
@@ -39,15 +39,6 @@ HOSTILE = (
     "![b](http://127.0.0.1:1/b.png) $\\text{<img src=x onerror=alert(1)>}$ {{7*7}} "
     "$\\href{javascript:alert(1)}{x}$ $\\frac{$ a<b and c>d"
 )
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        pytest.skip("no chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

@@ -2,14 +2,13 @@
 
 import html
 import re
-import shutil
 import tracemalloc
 from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from grader.assignment.manifest import parse_manifest
 from grader.assignment.public import BUILT_IN, read_text
@@ -112,15 +111,6 @@ def class_pages(results, missing=(), strays=(), marks=None):
     for result in results:
         pages.add(result, Standing(result["score"], None, 110, answers=marks or {}))
     return pages.render(list(missing), [Line(Concern("note", stray)) for stray in strays])
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        pytest.skip("no chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import sys
 import pytest
 from marking import grades
 from support import grader, write
-from test_desk import browser, press, settled, sit, start  # noqa: F401
+from test_desk import press, settled, sit, start  # noqa: F401
 
 from grader.batch.decisions import open_book
 from grader.batch.output import Output

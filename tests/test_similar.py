@@ -11,7 +11,6 @@ import sys
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from playwright.sync_api import sync_playwright
 from support import ASSIGNMENT, LAYERS, NET, ROOT, grader, solution, submission, write
 
 from grader.assignment.public import find_assignment
@@ -218,14 +217,12 @@ def test_extreme_code_is_read_within_bounds(line):
     assert Kind.CODE in profile.pieces[:, 0]
 
 
-def test_the_page_marks_what_is_shared_and_keeps_text_as_text(tmp_path):
-    chromium = shutil.which("chromium") or pytest.skip("no chromium on PATH")
+def test_the_page_marks_what_is_shared_and_keeps_text_as_text(browser, tmp_path):
     comment = "# <script>alert(1)</script> substract teh meen"
     files = solution(("mean = x.mean(axis=0)", f"mean = x.mean(axis=0)  {comment}"))
     found = findings(**{"=<b>ada": work(files), "bo": work(files)})
     assert list(rows(found.csv)) == [("'=<b>ada", "bo")]
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
+    with browser.new_page() as page:
         page.goto(write(tmp_path, {"page.html": found.html}).joinpath("page.html").as_uri())
         page.get_by_text("=<b>ada").first.click()
         left, right = page.locator("pre").all()[:2]

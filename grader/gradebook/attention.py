@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from grader.gradebook.book import Book
 from grader.gradebook.marks import (
@@ -25,28 +25,10 @@ from grader.sheet import to_text
 
 OUTDATED = "Not in the last download, so graded with earlier checks, reference, seed or grader."
 DRAFT = "This is a draft, which was never submitted. Accept the grade, or give a total by hand."
-# Each kind has its own way of being settled. Those in WAITING keep a grade out of uploads.
-Kind = Literal[
-    "conflict",
-    "held",
-    "untimed",
-    "ungraded",
-    "pending",
-    "excess",
-    "lapsed",
-    "stale",
-    "whose",
-    "note",
-]
-WAITING: tuple[Kind, ...] = (
-    "conflict",
-    "held",
-    "untimed",
-    "ungraded",
-    "pending",
-    "excess",
-    "lapsed",
-)
+# Each kind has its own way of being settled. The waiting ones keep a grade out of uploads.
+Waiting = Literal["conflict", "held", "untimed", "ungraded", "pending", "excess", "lapsed"]
+Kind = Literal[Waiting, "stale", "whose", "note"]
+WAITING: tuple[Kind, ...] = get_args(Waiting)
 MANY = 4  # students with the same note, from which on it is one line
 
 

@@ -18,9 +18,9 @@ from grader.model.trail import Trail
 from grader.model.wire import Malformed
 from grader.sandbox.replies import read_trail
 from grader.sandbox.session import Session, StandIns
+from grader.sandbox.trying import WITNESS_LINES
 
 MOST_DEATHS = 2
-WITNESS_LINES = 50_000
 
 
 class Report(NamedTuple):

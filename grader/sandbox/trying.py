@@ -25,6 +25,7 @@ from grader.sandbox.watching import LARGE, Counter, Recorder
 from grader.sandbox.weighing import Reads, Scale
 
 MOST_LINES = 300_000  # in one run of a check
+WITNESS_LINES = 50_000  # for a check that only confirms an edit
 
 
 def follow(check: Check, code: Code, seed: int, files: Collection[str]) -> Trail:
@@ -119,7 +120,7 @@ class Trier:
         passed = [probe.id] if compared and compared.ok else []
         if passed or request["everything"]:
             for check in witnesses:
-                other = self._run(check, MOST_LINES if request["everything"] else 50_000)[0]
+                other = self._run(check, MOST_LINES if request["everything"] else WITNESS_LINES)[0]
                 if other and other.ok:
                     passed.append(check.id)
         reached = len(counter.digests() & self.landmarks[probe.id])
