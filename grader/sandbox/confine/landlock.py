@@ -34,7 +34,8 @@ def _try_reading(paths: Sequence[Path]) -> str | None:
     """Some file systems lose a grant, as WSL's /mnt/c does."""
     folders = [str(path) for path in paths if path.is_dir() and os.access(path, os.R_OK)]
     try:
-        _enforce((folder, _FOLDER) for folder in folders)
+        with _ruleset((folder, _FOLDER) for folder in folders) as rules:
+            rules.restrict()
     except OSError as error:
         return f"Landlock fails here ({error})"
     for folder in folders:
@@ -45,12 +46,16 @@ def _try_reading(paths: Sequence[Path]) -> str | None:
     return None
 
 
-def _enforce(grants: Iterable[Grant]) -> None:
-    with Ruleset(handled_fs=_HANDLED, handled_net=AccessNet.NONE, best_effort=False) as rules:
-        for path, rights in grants:
-            with suppress(FileNotFoundError):
-                rules.allow_path(path, rights)
-        rules.restrict()
+def _ruleset(grants: Iterable[Grant]) -> Ruleset:
+    rules = Ruleset(handled_fs=_HANDLED, handled_net=AccessNet.NONE, best_effort=False)
+    for path, rights in grants:
+        with suppress(FileNotFoundError):
+            rules.allow_path(path, rights)
+    return rules
+
+
+def _reading(paths: Iterable[Path]) -> list[Grant]:
+    return [(str(path), _FOLDER if path.is_dir() else AccessFS.READ_FILE) for path in paths]
 
 
 def _around(path: Path, sites: Sequence[Path]) -> Iterator[Path]:
@@ -64,17 +69,36 @@ def _around(path: Path, sites: Sequence[Path]) -> Iterator[Path]:
 
 
 class Files:
+    """A child can read only what two rulesets both grant.
+
+    One keeps it out of site-packages. That takes hundreds of rules, so all children share it.
+    The other is the child's own, and grants the system's folders whole.
+    """
+
     def __init__(self, readable: Readable) -> None:
-        landlockpy.supported()  # finds libc now, not in every child
-        paths = [part for path in readable.system for part in _around(path, readable.sites)]
-        self._grants = [
-            (str(path), _FOLDER if path.is_dir() else AccessFS.READ_FILE)
-            for path in paths + readable.packages
-        ]
-        for path in readable.system + readable.sites:
-            if path.is_dir():  # importing lists the folders that it searches
-                self._grants.append((str(path), AccessFS.READ_DIR))
+        self._sites = readable.sites
+        # Importing lists the folders that it searches.
+        listed = [(str(path), AccessFS.READ_DIR) for path in self._sites if path.is_dir()]
+        self._grants = [*_reading(readable.system + readable.packages), *listed]
         self._grants.append((OWN_MAPS, AccessFS.READ_FILE))
 
+        parts = [part for path in readable.system for part in _around(path, self._sites)]
+        listed += [(str(path), AccessFS.READ_DIR) for path in readable.system if path.is_dir()]
+        self._shared = _ruleset([*_reading([*parts, *readable.packages, Path("/proc")]), *listed])
+
     def restrict(self, own_folder: str | None) -> None:
-        _enforce([*self._grants, (own_folder, _FOLDER)] if own_folder else self._grants)
+        own = [(own_folder, _FOLDER)] if own_folder else []
+        with self._shared as shared, _ruleset([*self._grants, *own]) as rules:
+            if own_folder:
+                with suppress(FileNotFoundError):
+                    shared.allow_path(self._clear_of_sites(own_folder), _FOLDER)
+            shared.restrict()
+            rules.restrict()
+
+    def _clear_of_sites(self, own_folder: str) -> Path:
+        """The widest such folder around it, so that one shared rule serves a whole class."""
+        own = Path(own_folder)
+        for folder in reversed(own.parents):
+            if not any(folder.is_relative_to(s) or s.is_relative_to(folder) for s in self._sites):
+                return folder
+        return own
