@@ -84,13 +84,14 @@ def _listening(recorder: Recorder) -> Iterator[Counter[CodeType]]:
 
     for name, function in originals.items():
         replace(vars(np), name, stand_ins[id(function)])
-    profiler = sys.getprofile()
+    # A trace function is told of far fewer events, but a debugger may have taken its place.
+    listen, before = (sys.setprofile, sys.getprofile()) if sys.gettrace() else (sys.settrace, None)
     recorder.listening_to = threading.get_ident()
-    sys.setprofile(on_event)
+    listen(on_event)
     try:
         yield entered
     finally:
-        sys.setprofile(profiler if callable(profiler) else None)
+        listen(before if callable(before) else None)
         recorder.listening_to = None
         for namespace, name, value in reversed(replaced):
             if value is _ABSENT:
