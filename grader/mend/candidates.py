@@ -54,7 +54,7 @@ class Candidates:
         functions = list(dict.fromkeys([*ran, *self._graded]))
         files = list(dict.fromkeys(function.file for function in functions))
         for function in (function for function in functions if not function.broken):
-            scope = Scope(function, self.program, trail, files, self._keys)
+            scope = Scope(function, self.program, trail, files, self._keys, self.suspects.lacking)
             yield 1, partial(self._as_they_are, restored, scope)
             for statement in function.statements if function in ran else ():
                 did_run = not scope.ran.isdisjoint(statement.lines)

@@ -39,8 +39,8 @@ class Rivalry(NamedTuple):
     tries: int  # at least, however much effort a try takes
 
 
-FOR_RIVALS = Rivalry(2, 2.9, 24_000, 180)
-FOR_RIVALS_IF_IN_DOUBT = Rivalry(3.2, 5.2, 60_000, 180)
+FOR_RIVALS = Rivalry(1, 2.3, 16_000, 120)
+FOR_RIVALS_IF_IN_DOUBT = Rivalry(2.1, 3.6, 36_000, 150)
 
 
 class Proposal(NamedTuple):
@@ -195,7 +195,8 @@ class _Tries:
                     edit.surprise, self.settled.get(edit.places, math.inf)
                 )
         # One change at several places may only make up for a single wrong number before them.
-        is_plain = self.complete and (len(edit.splices) == 1 or not self.asks_for_numbers)
+        is_repeated = len({splice.text for splice in edit.splices}) < len(edit.splices)
+        is_plain = self.complete and not (is_repeated and self.asks_for_numbers)
         margin, wait, effort, tries = FOR_RIVALS if is_plain else FOR_RIVALS_IF_IN_DOUBT
         effort = max(effort, tries * self.runs.effort_of(edit))
         self.queue.most_surprise = min(self.queue.most_surprise, edit.surprise + margin)
@@ -205,7 +206,7 @@ class _Tries:
     def try_elsewhere(self) -> None:
         """A change that works on one line may belong on another, where it puts more right."""
         best = [hit.edits[0] for hit in self.best_first()[:3]]
-        most = self.queue.most_surprise + (2 if self.complete else 3)
+        most = self.queue.most_surprise + (3 if self.complete else 4)
         for edit in best:
             alike = self.candidates.moved(edit)
             alike = sorted((e for e in alike if e.surprise < most), key=lambda e: e.surprise)[

@@ -1,6 +1,7 @@
 """Which lines of a failing run to suspect."""
 
 import ast
+from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -122,6 +123,12 @@ class Suspects:
     @cached_property
     def departure(self) -> Departure | None:
         return depart(self.trail, self.landmarks) if self.landmarks.calls else None
+
+    @cached_property
+    def lacking(self) -> list[str]:
+        """The layers that the solution calls more often."""
+        wanted = Counter(function for function, _ in self.landmarks.calls)
+        return sorted(wanted - Counter(call.function for call in self.trail.calls))
 
     @cached_property
     def departing_lines(self) -> list[Place]:

@@ -3,7 +3,7 @@
 import ast
 import builtins
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import TypeGuard
 
@@ -39,8 +39,10 @@ class Scope:
         trail: Trail,
         files: Sequence[str],
         keys: Sequence[str],
+        lacking: Collection[str],
     ) -> None:
         self.function, self.program = function, program
+        self.lacking = lacking  # the layers that the solution calls more often
         self.sorts = trail.sorts.get(f"{function.file}:{function.name}", {})
         self.ran = {place.line for place in trail.lines if place.file == function.file}
         self.crashed = bool(trail.crash)

@@ -202,14 +202,26 @@ def reordered(site: Site) -> Iterator[Edit]:
             yield listing.becomes(other, kind, 0.3)
 
 
+def _may_have_any_length(site: Site) -> bool:
+    """A list, a shape, some axes or what a loop goes through; or a result that is not unpacked."""
+    if is_target(site.node):
+        return site.term.sort == "list" and not isinstance(site.node, ast.Tuple | ast.List)
+    if not isinstance(site.node, ast.Tuple):
+        return True
+    is_passed = isinstance(site.parent, ast.Call | ast.keyword | ast.BinOp)
+    are_counts = all(site.scope.sort(item) == "int" for item in site.node.elts)
+    is_gone_through = isinstance(site.parent, ast.For | ast.comprehension | ast.Compare)
+    return (is_passed and are_counts) or is_gone_through or len(site.node.elts) == 1
+
+
 def lengthened(site: Site) -> Iterator[Edit]:
     """An item too many in a tuple or a list, or one that is left out."""
     scope, node, listing = site.scope, site.node, _Listing.at(site)
     if listing is None:
         return
     items = listing.items
-    is_unpacked = is_target(node) or isinstance(site.parent, ast.Return)
-    if is_unpacked and len(items) > 1 and not scope.crashed:
+    are_axes = len(items) > 1 and all(item.isdigit() for item in items)
+    if not (scope.crashed or _may_have_any_length(site)):
         return  # both sides agree on how many there are
     if is_target(node) and len(items) > 1 and not scope.stops_at(site.statement):
         return
@@ -225,7 +237,7 @@ def lengthened(site: Site) -> Iterator[Edit]:
             extras |= dict.fromkeys(scope.entries_read, 2.5)
     else:
         extras = {t.text: 3.8 + 2 * t.surprise for t in site.terms if t.text not in items}
-        if len(items) > 1 and all(item.isdigit() for item in items):  # axes
+        if are_axes:
             extras = {str(axis): 2 for axis in range(5) if str(axis) not in items}
     for extra, surprise in extras.items():
         for position in range(len(items) + 1):

@@ -201,7 +201,7 @@ def not_kept(scope: Scope, statement: Statement) -> Iterator[Edit]:
 
 
 def _not_called(scope: Scope, statement: Statement) -> Iterator[Edit]:
-    """A tuple is unpacked and one item never read. A function that is never called may need it."""
+    """A tuple is unpacked and one item never read. A layer that is left out may need it."""
     node, function = statement.node, scope.function
     match node:
         case ast.For(ast.Tuple(items), _, block):
@@ -213,12 +213,12 @@ def _not_called(scope: Scope, statement: Statement) -> Iterator[Edit]:
     below = [other for other in function.statements if other.node.lineno > node.lineno]
     read = {name for other in below for name in names_in(other.node, ast.Load)}
     unread = set(map(variable, items)) - read - {"", "_"}
-    if len(unread) != 1:
+    if len(unread) != 1 or not scope.lacking:
         return
     (item,) = unread
     passed_on = sorted({name for other in below for name in _read_and_set(other.node)})
     places = [other for other in below if other.block is block]
-    for helper, name, following in product(_unused_functions_of_two(scope), passed_on, places):
+    for helper, name, following in product(_lacking_layers_of_two(scope), passed_on, places):
         step, surprise = f"{name} = {helper}({name}, {item})", 2 - 3 * likeness(helper, item)
         yield put_before(function, following, step, Kind.STEP, surprise)
 
@@ -227,8 +227,8 @@ def _read_and_set(node: ast.stmt) -> set[str]:
     return set(names_in(node, ast.Store)).intersection(names_in(node, ast.Load))
 
 
-def _unused_functions_of_two(scope: Scope) -> list[str]:
-    names = (scope.helpers.keys() & scope.outer_names) - scope.function.words
+def _lacking_layers_of_two(scope: Scope) -> list[str]:
+    names = (scope.helpers.keys() & scope.outer_names).intersection(scope.lacking)
     functions = (scope.program.module(scope.helpers[name]).functions.get(name) for name in names)
     return sorted(f.name for f in functions if f and len(f.node.args.args) == 2)
 
