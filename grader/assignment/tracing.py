@@ -85,7 +85,8 @@ def _listening(recorder: Recorder) -> Iterator[Counter[CodeType]]:
     for name, function in originals.items():
         replace(vars(np), name, stand_ins[id(function)])
     # A trace function is told of far fewer events, but a debugger may have taken its place.
-    listen, before = (sys.setprofile, sys.getprofile()) if sys.gettrace() else (sys.settrace, None)
+    listen: Callable[[Any], None] = sys.setprofile if sys.gettrace() else sys.settrace
+    before = sys.getprofile() if sys.gettrace() else None
     recorder.listening_to = threading.get_ident()
     listen(on_event)
     try:

@@ -121,6 +121,10 @@ class Compared:
         return not self.outcome.failure and not self.wrong
 
     @property
+    def right(self) -> int:
+        return len(self.values) - len(self.wrong)
+
+    @property
     def distance(self) -> float:
         """From being right, for the search to rank edits by."""
         return math.fsum(math.log1p(1e3 * min(value.error, 1e6)) for value in self.wrong)

@@ -4,7 +4,7 @@ That process is given only keys that are no secret, and nothing that a staff-onl
 It can only say which edits look promising.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from grader.assignment.parts import Check
@@ -20,12 +20,20 @@ from grader.model.outcome import Outcome
 from grader.model.trail import Trail
 from grader.model.wire import Malformed
 from grader.sandbox.replies import read_trail
+from grader.sandbox.screening import Standard
 from grader.sandbox.session import Session, StandIns
-from grader.sandbox.trying import WITNESS_LINES
+from grader.sandbox.trying import WITNESS_LINES, Pieces
 
 MOST_DEATHS = 2
-Try = tuple[list[Any], str]  # the splices of each function, and the formula that HOOK stands for
-NO_EDIT: Try = ([], "")
+
+
+class Try(NamedTuple):
+    pieces: Pieces
+    formula: str = ""  # that HOOK stands for
+    standard: Standard | None = None  # if it does no better than this, no more need be told
+
+
+NO_EDIT = Try([])
 
 
 class Report(NamedTuple):
@@ -35,6 +43,9 @@ class Report(NamedTuple):
     reached: int  # landmarks
     error: float  # smaller is nearer to right
     passed: frozenset[str]  # the checks that passed
+
+
+NO_HELP = Report(-1, 0, 0, frozenset())
 
 
 class Bench:
@@ -75,6 +86,7 @@ class Bench:
             "search": "glances",
             "check": check.id,
             "formulas": [_described(formula, own, trail) for formula, own in edits.items()],
+            "pieces": _pieces(program, _calls_before(edits)),
             "made": list(trail.digests),
             "most_lines": most_lines,
         }
@@ -104,7 +116,7 @@ class Bench:
         reports, lines = self._tries(program, tries, [probe, *inside], stand_ins, most_lines)
         passing = [at for at, r in enumerate(reports) if probe.id in r.passed or tries == [NO_EDIT]]
         for check in (check for check in others if passing and check not in inside):
-            again = [tries[at] for at in passing]
+            again = [tries[at]._replace(standard=None) for at in passing]
             more, ran = self._tries(program, again, [check], stand_ins, WITNESS_LINES)
             lines += ran
             for at, report in zip(passing, more, strict=False):
@@ -123,7 +135,6 @@ class Bench:
             "search": "tries",
             "checks": [check.id for check in checks],
             "tries": list(tries),
-            "everything": tries == [NO_EDIT],
             "most_lines": most_lines,
         }
         reply = self._ask(request, program.sources, checks, stand_ins)
@@ -134,14 +145,16 @@ class Bench:
             return [], 0
 
     def _report(self, check: Check, sent: Any) -> Report:
+        if sent is None:
+            return NO_HELP
         if not check.is_staff_only:
             right, reached, error, passed = sent
             return Report(int(right), int(reached), float(error), frozenset(map(str, passed)))
         if not isinstance(sent, dict):
-            return Report(-1, 0, 0, frozenset())
+            return NO_HELP
         compared = compare(check, Outcome(sent), self._key.expected(check))
-        right = len(compared.values) - len(compared.wrong)
-        return Report(right, 0, compared.distance, frozenset([check.id] if compared.ok else []))
+        passed = frozenset([check.id] if compared.ok else [])
+        return Report(compared.right, 0, compared.distance, passed)
 
     @property
     def usable(self) -> bool:
@@ -155,14 +168,15 @@ class Bench:
         stand_ins: StandIns,
     ) -> dict[str, Any]:
         while self.usable:
-            if self._session is None or not self._session.connected:
-                self._session = self._observer.new_session(sources)
+            is_new = self._session is None or not self._session.connected
+            if self._session is None or is_new:
+                self._session = self._observer.hand_over(sources)
                 self._loaded, self._told = sources, set()
             changed = {file: text for file, text in sources.items() if text != self._loaded[file]}
             key = {check.id: self._public(check) for check in checks if check not in self._told}
             self._loaded = sources
             self._told.update(checks)
-            extra = {"sources": changed} if changed else {}
+            extra = {"sources": changed} if changed or is_new else {}  # which imports them anew
             outcome = self._session.ask({**request, **extra, "key": key}, stand_ins)
             if not outcome.outside:
                 self._deaths += outcome.fatal
@@ -183,7 +197,13 @@ def _described(formula: Formula, edits: Sequence[Edit], trail: Trail) -> list[An
     file = formula.function.file
     may_raise = any(at.file == file and at.line in formula.lines for at in trail.crash)
     edited = list(map(formula.text, edits))
-    return [_hooked(formula), formula.text(), edited, formula.adds_to, may_raise]
+    return [[file, formula.start], formula.text(), edited, formula.adds_to, may_raise]
+
+
+def _calls_before(formulas: Iterable[Formula]) -> Iterator[Splice]:
+    for number, (function, start, end, *_) in enumerate(formulas):
+        yield Splice(function.file, start, start, f"({HOOK}({number}) or (")
+        yield Splice(function.file, end, end, "))")
 
 
 def _hooked(formula: Formula) -> list[Any]:
@@ -192,18 +212,22 @@ def _hooked(formula: Formula) -> list[Any]:
 
 
 def as_nudge(formula: Formula) -> Try:
-    return [_hooked(formula)], f"{NUDGE}(({formula.text()}\n))"
+    return Try([_hooked(formula)], f"{NUDGE}(({formula.text()}\n))")
 
 
 def as_try(program: Program, edit: Edit, formula: Formula | None) -> Try:
     """With the formula that it lies in, if that can be worked out alone."""
     if formula:
-        return [_hooked(formula)], formula.text(edit)
+        return Try([_hooked(formula)], formula.text(edit))
+    return Try(_pieces(program, edit.splices))
+
+
+def _pieces(program: Program, splices: Iterable[Splice]) -> Pieces:
     by_function: dict[Function, list[Splice]] = {}
-    for splice in edit.splices:
+    for splice in splices:
         if function := program.function_holding(splice):
             by_function.setdefault(function, []).append(splice)
     return [
-        [function.file, function.name, *function.extent, [splice[1:] for splice in splices]]
-        for function, splices in by_function.items()
-    ], ""
+        [function.file, function.name, *function.extent, [splice[1:] for splice in own]]
+        for function, own in by_function.items()
+    ]

@@ -23,8 +23,13 @@ class Observer:
         self.history = History()
         self._session: Session | None = None
 
-    def new_session(self, sources: Sources) -> Session:
-        return Session(self.launcher, self.key.assignment, sources, self.folder, self.history)
+    def hand_over(self, sources: Sources) -> Session:
+        """A session for the search, in which nothing is observed any more.
+
+        Its process has imported the text already, if that was the last one observed.
+        """
+        session, self._session = self._session_for(sources), None
+        return session
 
     def close(self) -> None:
         if self._session:
@@ -88,7 +93,8 @@ class Observer:
     def _session_for(self, sources: Sources) -> Session:
         if self._session is None or self._session.sources != sources:
             self.close()
-            self._session = self.new_session(sources)
+            assignment = self.key.assignment
+            self._session = Session(self.launcher, assignment, sources, self.folder, self.history)
         return self._session
 
     def _run(

@@ -13,10 +13,12 @@ from grader.mend.program import Program
 from grader.model.edit import Edit
 from grader.model.glance import Glance
 from grader.model.trail import Place, Trail
+from grader.sandbox.screening import Standard
 from grader.sandbox.session import StandIns
 from grader.sandbox.watching import as_effort
 
-A_TRY, A_GLANCE, AN_EDIT_MADE, A_SERVED_CALL = 22, 7, 1.2, 40  # beside the lines that run
+# Beside the lines that run.
+A_TRY, A_GLANCE, A_FORMULA, AN_EDIT_MADE, A_SERVED_CALL = 22, 7, 15, 1.2, 40
 ELEMENTS_A_LINE = 400
 MOST_STEPS = 3000  # that a run is expected to take
 MOST_NUDGED = 60
@@ -43,13 +45,20 @@ class Runs:
         self._trail, self._stand_ins, self._effort = trail, stand_ins, effort
         self._formulas = Formulas(program)
         self._alone: dict[Edit, Formula] = {}  # the edits that a glance could work out
+        self._promising: set[Edit] = set()
+        self._standard: Standard | None = None
         self._steps = min(trail.steps, MOST_STEPS)
         self._most_lines = 2000 + 10 * self._steps
         served = len(trail.calls) if stand_ins.served else 0
         self._a_run = A_TRY + trail.elements / ELEMENTS_A_LINE + served * A_SERVED_CALL
 
     def unedited(self) -> Report | None:
-        return next(iter(self._run([NO_EDIT])), None)
+        report = next(iter(self._run([NO_EDIT])), None)
+        # A served call must not be interrupted, and a notebook's runs differ too much in length.
+        is_plain = not self._stand_ins.served and not self._program.assignment.manifest.in_notebook
+        if report and report.right >= 0 and is_plain:
+            self._standard = Standard(report.right, report.error, as_effort(self._trail.steps))
+        return report
 
     def effort_of(self, edit: Edit) -> float:
         """What trying it is expected to take."""
@@ -57,7 +66,12 @@ class Runs:
 
     def tries(self, edits: Sequence[Edit]) -> list[Report]:
         self._effort.spent += sum(map(self._lines_to_compile, edits))
-        return self._run([as_try(self._program, edit, self._alone.get(edit)) for edit in edits])
+        return self._run(list(map(self._as_try, edits)))
+
+    def _as_try(self, edit: Edit) -> Try:
+        """A promising edit may help by its landmarks alone, which only a watched run shows."""
+        made = as_try(self._program, edit, self._alone.get(edit))
+        return made if edit in self._promising else made._replace(standard=self._standard)
 
     def glances(self, edits: Sequence[Edit]) -> list[Glance]:
         by_formula: dict[Formula, list[Edit]] = {}
@@ -74,7 +88,10 @@ class Runs:
             self._stand_ins,
             self._most_lines,
         )
-        self._effort.spent += lines + A_GLANCE * len(found) + self._a_run * len(by_formula)
+        compiled = sum(len(f.code) for f in {formula.function for formula in by_formula})
+        self._effort.spent += lines + compiled + self._a_run
+        self._effort.spent += A_GLANCE * len(found) + A_FORMULA * len(by_formula)
+        self._promising.update(edit for edit, glance in found.items() if glance is Glance.PROMISING)
         for formula, own in by_formula.items():
             seen = (edit for edit in own if found.get(edit, Glance.UNSEEN) is not Glance.UNSEEN)
             self._alone |= dict.fromkeys(seen, formula)

@@ -1,7 +1,7 @@
 """Looks for a few small edits after which a failing check passes."""
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ BATCH_EFFORT = 2000
 MOST_REPEATED = 8  # changes, in one search, that are also tried at several places at once
 MOST_MOVED = 20  # other places at which a change that works is tried
 MOST_DEPTH = 3  # edits, to make one check pass
-SINGLES_SHARE, A_LEADS_SHARE = 0.75, 0.1  # of a search's effort
+FIRST_SHARE, SINGLES_SHARE, A_LEADS_SHARE = 0.2, 0.75, 0.1  # of a search's effort
 # How much less surprising an edit counts as for each thing that it puts right.
 A_CHECK, A_VALUE, A_LANDMARK = 6, 2, 1.2
 A_REPEAT = 1  # and how much more, if one slip would have to be made at several places
@@ -77,17 +77,26 @@ class Search:
             self.misses_the_fault |= depth == 1 and tries.before is not None
             return []
         self.feeds = tries.feeds if depth == 1 else self.feeds
-        tries.run_until(self.spent + effort * (SINGLES_SHARE if depth < MOST_DEPTH else 1))
-        for lead in tries.leads() if depth < MOST_DEPTH and not tries.hits else ():
-            if self.spent >= stop - effort * A_LEADS_SHARE / 2:
-                break
-            changed = Program(edited(program.sources, [lead]), program.assignment)
-            share = max(effort * A_LEADS_SHARE, (stop - self.spent) / 4)
-            if found := self.proposals(changed, share, depth + 1):
-                return [Proposal((lead, *other.edits), *other[1:]) for other in found]
+        if depth < MOST_DEPTH:
+            tries.run_until(stop - effort * (1 - FIRST_SHARE))
+            for lead in tries.strong_leads():
+                if found := self._after(lead, program, effort * FIRST_SHARE, depth):
+                    return found
+            tries.run_until(stop - effort * (1 - SINGLES_SHARE))
+            for lead in tries.leads():
+                if self.spent >= stop - effort * A_LEADS_SHARE / 2:
+                    break
+                share = max(effort * A_LEADS_SHARE, (stop - self.spent) / 4)
+                if found := self._after(lead, program, share, depth):
+                    return found
         tries.run_until(stop)
         tries.try_elsewhere()
         return tries.best_first()
+
+    def _after(self, lead: Edit, program: Program, effort: float, depth: int) -> list[Proposal]:
+        changed = Program(edited(program.sources, [lead]), program.assignment)
+        found = self.proposals(changed, effort, depth + 1)
+        return [Proposal((lead, *other.edits), *other[1:]) for other in found]
 
 
 def _share_code(part: Part, other: Part) -> bool:
@@ -122,6 +131,7 @@ class _Tries:
         self.tried = set(search.refuted)
         self.repeated: set[tuple[Kind, str, str]] = set()
         self.helpful: list[tuple[float, Edit]] = []
+        self.strong: set[Edit] = set()  # those of them that put a whole value right
         self.hits: list[Proposal] = []
         self.complete = False  # one of them leaves no related check failing
         self.settled: dict[tuple[Place, ...], float] = {}  # the lines of those, with the surprise
@@ -173,6 +183,8 @@ class _Tries:
             return
         if gain > 0.3:
             self.helpful.append((edit.surprise - 1.5 * gain, edit))
+            if after.right > before.right >= 0:
+                self.strong.add(edit)
         gets_further = after.right < 0 and after.error < before.error
         if after.right > before.right or after.reached > before.reached or gets_further:
             self._try_repeated(edit)
@@ -224,7 +236,11 @@ class _Tries:
         needed = (hit for hit in self.hits if hit not in wider)
         return sorted(needed, key=lambda hit: (round(hit.rank, 6), hit.edits[0].splices))
 
-    def leads(self) -> Iterator[Edit]:
-        """The edits that help most without being enough."""
-        for _, edit in sorted(self.helpful, key=lambda item: item[0])[:3]:
-            yield edit
+    def leads(self) -> list[Edit]:
+        """The edits that help most, if none is enough."""
+        ranked = [] if self.hits else sorted(self.helpful, key=lambda item: item[0])
+        return [edit for _, edit in ranked[:3]]
+
+    def strong_leads(self) -> list[Edit]:
+        """The best lead, if it is so plain that two edits are likelier than one rare edit."""
+        return [edit for edit in self.leads()[:1] if edit in self.strong]

@@ -10,9 +10,10 @@ from grader.mend.edits.scope import Scope
 from grader.mend.edits.site import Site, sites
 from grader.mend.edits.statements import GUARD, guarded
 from grader.mend.functions import Statement
-from grader.mend.suspects import READS_A_SETTING, Suspicion
+from grader.mend.suspects import Suspicion
 from grader.model.edit import Edit, Kind, Splice
 
+READS_A_SETTING = -1.5  # an edit brings in one that differs from the checks that passed
 REPEATED_TIERS = 4  # the first so many: only a likely slip is made twice
 _NOT_IN_A_VALUE = {Kind.AXIS, Kind.IN_PLACE, Kind.ORDER, Kind.GRADIENT}  # no digest tells these
 Weighed = tuple[float, tuple[Splice, ...], Edit]  # with the suspicion of its line added in

@@ -17,19 +17,18 @@ from grader.model.trail import Call, Landmarks, Place, Trail
 from grader.sandbox.watching import digest
 
 # What each piece of evidence adds to the surprise of an edit on a line.
-CLEARED = 2.5  # it made a value that the solution makes too, or went only into such values
-RAN_WELL = 1.2  # it also ran in a check that passed
+CLEARED = 1.8  # it made a value that the solution makes too, or went only into such values
+RAN_WELL = 0.6  # it also ran in a check that passed
 PROVEN = 2.4  # an earlier part has graded its function
 PACKED = 0.2  # but the line only fills a cache, into which that part's checks do not look
-RAN_EARLY = 1.2  # it last ran before a call whose result was right
-RAN_LATE = 2  # it first ran after a call whose result was wrong
+RAN_EARLY = 0.8  # it last ran before a call whose result was right
+RAN_LATE = 3  # it first ran after a call whose result was wrong
 FEEDS_ONLY_WRONG, FEEDS_NO_WRONG = -1.2, 3  # of the values that the check looks at
 FITS_THE_FAILURE = -2
 OUTSIDE_REGIONS = 1.5
-FIRST_DOUBT = -0.7  # the first that made a value not known to be right
-READS_A_SETTING = -1.5  # one that differs from the checks that passed
-DEPARTS = -1.5  # the first call whose result is not the solution's
-STEERS_CALLS = -0.8  # a loop or a condition, where the calls are not the solution's
+FIRST_DOUBT = -0.5  # the first that made a value not known to be right
+DEPARTS = -0.5  # the first call whose result is not the solution's
+STEERS_CALLS = -0.5  # a loop or a condition, where the calls are not the solution's
 LINES_OUT_OF_ORDER = 3  # how far a step may have strayed
 CRASHES, FEEDS_CRASH = -1.4, -1
 
@@ -224,9 +223,8 @@ class Suspects:
         if function.is_given or (function.regions and not in_a_region):
             surprise += OUTSIDE_REGIONS
         is_proven = function.name.partition(".")[0] in self.proven and place not in self.crash
-        if self.odd_settings.intersection(self.reads(place)):
-            surprise += READS_A_SETTING
-        elif place in self._ran_well and place not in self.crash + self.departing_lines:
+        is_as_before = self.odd_settings.isdisjoint(self.reads(place))
+        if is_as_before and place in self._ran_well.difference(self.crash, self.departing_lines):
             surprise += RAN_WELL / 2 if place in self._pointed_at else RAN_WELL
         last_right = self.departure and self.departure.previous
         early = last_right and self.trail.lines.get(place, 0) <= last_right.step

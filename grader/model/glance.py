@@ -2,7 +2,7 @@
 
 from enum import IntEnum
 
-HOOK = "__formula__"  # the function that stands in the formula's place meanwhile
+HOOK = "__formula__"  # the function that is called before a formula, or in its place
 NUDGE = "__nudged__"  # and one that such a formula may call, to move a value a little
 
 
@@ -12,4 +12,6 @@ class Glance(IntEnum):
     PROMISING = 2  # it gives numbers that the solution has, and that the code lacked
     UNCLEAR = 3  # it gives something else than numbers, or the same ones in another shape
     UNLIKE = 4  # it gives numbers that the solution does not have
-    DOUBTFUL = 5  # those of a likelier edit; or from a layer, and not the solution's
+    DOUBTFUL = (
+        5  # those of a likelier edit; or a layer's or final result that is not the solution's
+    )

@@ -1,4 +1,4 @@
-"""Works out many edits of one formula in a single run, with the variables that it finds there.
+"""Works out many edits of formulas in a single run, with the variables that it finds at each.
 
 Most edits raise at once, or give numbers that lead nowhere. To see that costs a fraction of a try.
 """
@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import count
-from types import CodeType
+from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ MOST_GROWTH = 100  # of an array's size through one edit, such as a list of size
 GLANCES_A_LARGE_ARRAY = 2
 _SCALARS = (int, float, bool, str, range, type(None), np.float64, np.float32, np.int64, np.bool_)
 _RAISED = object()  # in place of a value
+Saved = list[tuple[Any, Any]]  # lists and dicts, each with its contents
 
 
 class Finished(BaseException):
@@ -37,32 +38,66 @@ class Asked(NamedTuple):
 
 
 class Known(NamedTuple):
-    """Digests of the solution's values."""
+    """Digests of values."""
 
-    all: Collection[str]
+    all: Collection[str]  # the solution's
     lacking: Collection[str]  # those that the code does not make, or does not give back
+    wrong: Collection[str]  # what it gives back in their place
+
+
+class Tour:
+    """Is called before each formula, with its number. The run goes on as if it had not been."""
+
+    def __init__(self, formulas: Sequence["Formula"], counter: Counter) -> None:
+        self._formulas = formulas
+        for formula in formulas:
+            formula.begin(counter)
+        self._is_busy = False  # an edit may call a function that holds another formula
+
+    def __call__(self, number: int) -> None:
+        if self._is_busy or self._formulas[number].is_done:
+            return
+        self._is_busy = True
+        try:
+            self._formulas[number].visit(sys._getframe(1))
+        finally:
+            self._is_busy = False
+        if all(formula.is_done for formula in self._formulas):
+            raise Finished
 
 
 class Formula:
-    """Is called in a formula's place, and gives its value as written."""
+    """An edit that changes nothing at one visit is worked out again at the next."""
 
-    def __init__(self, asked: Asked, known: Known, given: set[object], counter: Counter) -> None:
+    def __init__(self, asked: Asked, known: Known, given: set[object]) -> None:
         self._asked, self._known = asked, known
         self._given = given  # sketches of the values that its edits have given so far
-        self._counter, self._lines_each = counter, counter.most_lines
-        self._saved: list[tuple[Any, Any]] = []  # lists and dicts, each with its contents
+        self._saved: Saved = []
         self._visits, self._file, self._has_effects = 0, "", False
         self._alike = list(range(len(asked.edited)))  # those that have changed nothing so far
         self.glances = [Glance.UNSEEN] * len(asked.edited)
         self.worked_out = 0
 
-    def __call__(self) -> Any:
-        frame, written = sys._getframe(1), self._asked.written
+    def begin(self, counter: Counter) -> None:
+        self._counter, self._lines_each = counter, counter.most_lines
+
+    @property
+    def is_done(self) -> bool:
+        return not self._alike
+
+    def visit(self, frame: FrameType) -> None:
         names = {**frame.f_globals, **frame.f_locals}
         self._visits, self._file = self._visits + 1, frame.f_code.co_filename
-        value = self._first_value(names, variables(frame).values())
+        saved = [(holder, holder.copy()) for holder in _holders(variables(frame).values())]
+        value = self._first_value(names, saved)
         if (value is _RAISED and not self._asked.may_raise) or self._visits > MOST_VISITS:
-            raise Finished
+            self._alike = []
+        else:
+            self._work_out_edits(value, names)
+        _put_back(saved)
+
+    def _work_out_edits(self, value: Any, names: dict[str, Any]) -> None:
+        written = self._asked.written
         form, own = _form(value), _first_digest(value)
         self._given.add((self._visits, _sketch(value)))
         steady = _form(self._value(written, names)) == form  # not if it draws at random
@@ -82,24 +117,22 @@ class Formula:
             else:
                 self.glances[number] = self._glance(other, None if value is _RAISED else own, names)
         self._alike = alike
-        if not alike:
-            raise Finished
-        return eval(_compiled(written, self._file), names)
 
-    def ran_to_the_end(self) -> None:
+    def run_ended(self, early: bool) -> None:
         """A call may give the same value and still do something else."""
-        for number in self._alike if self._visits else ():
-            self.glances[number] = Glance.UNLIKE if self._has_effects else Glance.FUTILE
+        if self._visits:
+            for number in () if early else self._alike:
+                self.glances[number] = Glance.UNLIKE if self._has_effects else Glance.FUTILE
+            self._alike = []
 
-    def _first_value(self, names: dict[str, Any], own: Iterable[Any]) -> Any:
+    def _first_value(self, names: dict[str, Any], saved: Saved) -> Any:
         """If it may change a list or a dict, they are put back after each edit from now on."""
-        saved = [(holder, holder.copy()) for holder in _holders(own)]
         self._saved, lines = [], self._counter.lines
         value = self._value(self._asked.written, names)
         resized = any(len(holder) != len(contents) for holder, contents in saved)
         if resized or value is None or self._counter.lines > lines:
             self._saved, self._has_effects = saved, True
-            self._put_back()
+            _put_back(saved)
         return value
 
     def _value(self, text: str, names: dict[str, Any]) -> Any:
@@ -111,17 +144,9 @@ class Formula:
         except Exception:
             value = _RAISED
         finally:
-            self._put_back()
+            _put_back(self._saved)
         self.worked_out += size_of(value) // LARGE * GLANCES_A_LARGE_ARRAY
         return value
-
-    def _put_back(self) -> None:
-        for holder, contents in self._saved:
-            if type(holder) is list:
-                holder[:] = contents
-            else:
-                holder.clear()
-                holder.update(contents)
 
     def _glance(self, value: Any, before: str | None, names: dict[str, Any]) -> Glance:
         """`before` is the digest of the formula as written; None if that raises."""
@@ -137,6 +162,8 @@ class Formula:
                 return Glance.PROMISING
         if not own or own == before or not self._known.all:
             return Glance.UNCLEAR
+        if before in self._known.wrong:  # nothing follows that could still put it right
+            return Glance.DOUBTFUL
         if type(value) is not tuple:
             return Glance.UNLIKE
         # A layer gives the same in every style of right code.
@@ -174,6 +201,15 @@ def _nudged(value: Any, share: float) -> Any:
 def _compiled(text: str, file: str) -> CodeType:
     """A comprehension in it is watched as part of the file. The formula itself is no new call."""
     return compile(f"({text}\n)", file, "eval", dont_inherit=True).replace(co_filename="<edit>")
+
+
+def _put_back(saved: Saved) -> None:
+    for holder, contents in saved:
+        if type(holder) is list:
+            holder[:] = contents
+        else:
+            holder.clear()
+            holder.update(contents)
 
 
 def _holders(values: Iterable[Any], depth: int = 2) -> Iterator[Any]:

@@ -5,9 +5,9 @@ Nothing here is trusted. It only says which of the edits that it was given look 
 
 import gc
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -20,9 +20,10 @@ from grader.model.edit import Splice, spliced
 from grader.model.glance import HOOK
 from grader.model.outcome import Outcome
 from grader.model.trail import Place, Trail
-from grader.sandbox.glancing import Asked, Finished, Formula, Known, stand_in
+from grader.sandbox.glancing import Asked, Finished, Formula, Known, Tour, stand_in
 from grader.sandbox.loader import Code, Loader
 from grader.sandbox.runner import entries_in, observe
+from grader.sandbox.screening import Standard, TooLong, for_a_moment
 from grader.sandbox.steps import Shortcut
 from grader.sandbox.watching import LARGE, Counter, OutOfLines, Recorder, as_effort, digest
 from grader.sandbox.weighing import Reads, Scale
@@ -30,6 +31,8 @@ from grader.sandbox.weighing import Reads, Scale
 MOST_LINES = 300_000  # in one run of a check
 WITNESS_LINES = 50_000  # for a check that only confirms an edit
 LINES_A_GLANCE = 3
+MOST_TOURS = 3  # an edit may upset a run, so that it does not get to the later formulas
+Pieces = list[list[Any]]  # the file, name, extent and splices of each edited function
 
 
 def follow(check: Check, code: Code, seed: int, files: Collection[str]) -> Trail:
@@ -52,7 +55,8 @@ def _follow(check: Check, code: Code, seed: int, recorder: Recorder) -> Trail:
 class Trier:
     loader: Loader
     code: Code
-    given: dict[tuple[str, int, str], set[object]]  # by the edits of each formula, in a check
+    given: dict[tuple[str, int], set[object]]  # by the edits of the formula at each place
+    unedited: dict[str, tuple[bool, set[str]]]  # whether a witness passes, and what it calls
     followed: bool  # whether a check has run over this loader
 
     def __init__(self, assignment: Assignment) -> None:
@@ -63,6 +67,7 @@ class Trier:
         self.landmarks: dict[str, set[str]] = {}
         self.functions: dict[tuple[str, str], list[FunctionType]] = {}
         self.missed: set[str] = set()  # digests of what the probe expects, and does not get
+        self.wrong: set[str] = set()  # and of what it gets
         self.modules_searched = 0
         self.lines = 0  # run so far, with the weight of heavier work
         # Weighing takes time itself, so plain numpy code on small arrays is spared it.
@@ -75,7 +80,7 @@ class Trier:
     def answer(self, request: dict[str, Any], loader: Loader) -> dict[str, Any]:
         if getattr(self, "loader", None) is not loader:
             self.loader, self.code, self.modules_searched = loader, Code(loader, self.homes), 0
-            self.followed, self.given = False, {}
+            self.followed, self.given, self.unedited = False, {}, {}
         for file in filter(is_notebook, loader.sources):
             loader.shortcut = loader.shortcut or Shortcut(loader.sources[file])
             loader.shortcut.remembers = request["search"] != "trail"  # which must see each line run
@@ -91,7 +96,7 @@ class Trier:
 
     def trail(self, request: dict[str, Any]) -> dict[str, Any]:
         check = self.checks[request["check"]]
-        self.given, self.missed = {}, set()  # a search begins
+        self.given, self.missed, self.wrong = {}, set(), set()  # a search begins
         recorder = Recorder(self.loader.sources, MOST_LINES, check.part.layers)
         scale = Scale(recorder, self.reads)
         with scale.weighing() if self.heavy else nullcontext():
@@ -106,22 +111,28 @@ class Trier:
         return {"trail": [lines, *trail[1:8], trail.stored]}
 
     def glances(self, request: dict[str, Any]) -> dict[str, Any]:
-        """One run of the check for each formula, as far as its edits need."""
-        check, before, found = self.checks[request["check"]], self.lines, []
+        """Mostly one run of the check, as far as the edits need."""
+        check, before = self.checks[request["check"]], self.lines
         lacking = self.landmarks[check.id] - set(request["made"])
-        known = Known(self.landmarks[check.id], lacking | self.missed)
+        known = Known(self.landmarks[check.id], lacking | self.missed, self.wrong)
+        formulas = [
+            Formula(Asked(*asked), known, self.given.setdefault(tuple(place), set()))
+            for place, *asked in request["formulas"]
+        ]
         self._find_functions()
-        for piece, *asked in request["formulas"]:
-            counter = Counter(self.loader.sources, request["most_lines"], check.part.layers)
-            given = self.given.setdefault((check.id, self.seeds[check.id], str(piece)), set())
-            formula = Formula(Asked(*asked), known, given, counter)
-            vars(self.loader.load(piece[0]))[HOOK] = formula
-            with suppress(SyntaxError), self._edited([piece]):
-                if not isinstance(self._watch(check, counter), Finished | OutOfLines):
-                    formula.ran_to_the_end()
-            self.lines += formula.worked_out * LINES_A_GLANCE
-            found.append(formula.glances)
-        return {"glances": found, "lines": self.lines - before}
+        with suppress(SyntaxError), self._edited(request["pieces"]):
+            for _ in range(MOST_TOURS):
+                counter = Counter(self.loader.sources, request["most_lines"], check.part.layers)
+                tour = Tour(formulas, counter)
+                for file, *_ in request["pieces"]:
+                    vars(self.loader.load(file))[HOOK] = tour
+                early = isinstance(self._watch(check, counter), Finished | OutOfLines)
+                for formula in formulas:
+                    formula.run_ended(early)
+                if all(formula.is_done for formula in formulas):
+                    break
+        self.lines += sum(formula.worked_out for formula in formulas) * LINES_A_GLANCE
+        return {"glances": [formula.glances for formula in formulas], "lines": self.lines - before}
 
     def tries(self, request: dict[str, Any]) -> dict[str, Any]:
         """Each try runs the probe, and the witnesses too if the probe passes."""
@@ -130,7 +141,7 @@ class Trier:
             self._run(probe, request["most_lines"])  # which imports all that it needs
         self._find_functions()
         before, reports = self.lines, list[Any]()
-        for pieces, formula in request["tries"]:
+        for pieces, formula, standard in request["tries"]:
             try:
                 if formula:
                     vars(self.loader.load(pieces[0][0]))[HOOK] = stand_in(formula)
@@ -138,27 +149,64 @@ class Trier:
                     if probe.is_staff_only:  # judged outside
                         reports.append(self._observe(probe, request["most_lines"])[0])
                     else:
-                        reports.append(self._try(probe, witnesses, request))
+                        whole = partial(self._try, probe, witnesses, pieces, request)
+                        reports.append(self._screened(probe, whole, standard))
             except (SyntaxError, ValueError, NameError, TypeError, AttributeError):
                 # The edited text does not even load.
-                reports.append(None if probe.is_staff_only else [-1, 0, 0.0, []])
+                reports.append(None)
         return {"reports": reports, "lines": self.lines - before}
 
-    def _try(self, probe: Check, witnesses: Sequence[Check], request: dict[str, Any]) -> list[Any]:
+    def _screened(
+        self, probe: Check, whole: Callable[[], list[Any]], standard: list[Any] | None
+    ) -> list[Any] | None:
+        """The report of the whole try; or None, if it does not beat the standard."""
+        if not standard or self.heavy:
+            return whole()
+        to_beat, before = Standard(*standard), self.lines
+        if self._might_beat(probe, to_beat):
+            right, _, error, passed = report = whole()
+            if passed or to_beat.is_beaten_by(right, error):
+                return report
+        self.lines = before + to_beat.lines // 2  # the same, whether or not it was watched
+        return None
+
+    def _might_beat(self, probe: Check, standard: Standard) -> bool:
+        try:
+            with for_a_moment():
+                seen = observe(probe, self.code, self.seeds[probe.id])
+        except BaseException as error:
+            return isinstance(error, TooLong)
+        values = {name: value.value for name, value in seen.items()}
+        compared = compare(probe, Outcome(values), self.expected[probe.id])
+        return compared.ok or standard.is_beaten_by(compared.right, compared.distance)
+
+    def _try(
+        self, probe: Check, witnesses: Sequence[Check], pieces: Pieces, request: dict[str, Any]
+    ) -> list[Any]:
         compared, counter = self._run(probe, request["most_lines"])
         passed = [probe.id] if compared and compared.ok else []
-        if compared and request["everything"]:
-            wanted = (value.expected.value for value in compared.wrong if value.aligned)
-            self.missed = {digest(array if array.ndim else array[()]) for array in wanted} - {""}
-        if passed or request["everything"]:
-            for check in witnesses:
-                other = self._run(check, MOST_LINES if request["everything"] else WITNESS_LINES)[0]
-                if other and other.ok:
-                    passed.append(check.id)
+        if compared and not pieces:
+            aligned = [value for value in compared.wrong if value.aligned]
+            self.missed = {digest(value.expected.value[()]) for value in aligned} - {""}
+            self.wrong = {digest(value.observed[()]) for value in aligned} - {""} - self.missed
+        if passed or not pieces:
+            passed += [check.id for check in witnesses if self._passes(check, pieces)]
         reached = len(counter.digests() & self.landmarks[probe.id])
         if compared is None:
             return [-1, reached, 1 / (1 + counter.lines), passed]
-        return [len(compared.values) - len(compared.wrong), reached, compared.distance, passed]
+        return [compared.right, reached, compared.distance, passed]
+
+    def _passes(self, witness: Check, pieces: Pieces) -> bool:
+        """It is not run again if it calls none of the edited functions."""
+        if pieces and witness.id in self.unedited and not is_notebook(pieces[0][0]):
+            passed, called = self.unedited[witness.id]
+            if called.isdisjoint(name for _, name, *_ in pieces):
+                return passed
+        compared, counter = self._run(witness, WITNESS_LINES if pieces else MOST_LINES)
+        passed = bool(compared and compared.ok)
+        if compared and not pieces:
+            self.unedited[witness.id] = passed, counter.entered
+        return passed
 
     def _run(self, check: Check, most_lines: int) -> tuple[Compared | None, Counter]:
         seen, counter = self._observe(check, most_lines)
@@ -195,7 +243,7 @@ class Trier:
                     self.functions.setdefault((code.co_filename, code.co_qualname), []).append(item)
 
     @contextmanager
-    def _edited(self, pieces: list[list[Any]]) -> Iterator[None]:
+    def _edited(self, pieces: Pieces) -> Iterator[None]:
         """Compile only the edited functions, and put their code into the live ones."""
         if pieces and is_notebook(file := pieces[0][0]):  # each check runs it from its text
             sources, before = self.loader.sources, self.loader.sources[file]

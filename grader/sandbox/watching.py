@@ -127,6 +127,7 @@ class Counter:
         self.layers = layers  # the functions and classes of which only the results are noted
         self.lines = self.library_calls = 0
         self.values: list[Any] = []
+        self.entered: set[str] = set()  # the submission's functions
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -142,8 +143,10 @@ class Counter:
         if code.co_qualname in self.layers:
             frame.f_trace_lines = False
             self.lines += LINES_A_LAYER
+            self.entered.add(code.co_qualname)
             return self.leave_layer
         if code.co_filename in self.files or code.co_filename == EXECUTED:
+            self.entered.add(code.co_qualname)
             return self.step
         self.library_calls += 1
         return None

@@ -36,7 +36,7 @@ def operators(site: Site) -> Iterator[Edit]:
             symbol, tight = SYMBOLS[type(node.op)]
             left, right = (site.scope.term(n).operand(tight + 1) for n in (node.right, node.left))
             kind = Kind.SIGN if symbol == "-" else Kind.ORDER
-            yield site.becomes(f"{left} {symbol} {right}", kind, 2, tight)
+            yield site.becomes(f"{left} {symbol} {right}", kind, 2.8, tight)
         match node:
             case ast.BinOp(ast.BinOp(rest, ast.Mult(), above), ast.Div(), below):  # upside down
                 top, bottom = (site.scope.term(n).operand(SIGNED) for n in (below, above))

@@ -54,7 +54,7 @@ def like_another(scope: Scope, statement: Statement) -> Iterator[Edit]:
     if own is None:
         return
     file, places = scope.function.file, (Place(scope.function.file, statement.node.lineno),)
-    base = 2.2 if scope.stops_at(statement) else 3.2
+    base = 1.7 if scope.stops_at(statement) else 2.3
     for model in _most_alike(own, _formulas(scope.function.module)):
         differences = list(_differences(own, model, file))[:MOST_DIFFERENCES]
         differences += _in_own_names(differences, own)

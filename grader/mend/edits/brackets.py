@@ -16,7 +16,7 @@ def brackets(site: Site) -> Iterator[Edit]:
     chain = _chain(site, site.node)
     if len(chain) > 21:
         return
-    yield from _bracketed(site, chain, 2.2 if len(chain) < 8 else 3)
+    yield from _bracketed(site, chain, 1.7 if len(chain) < 8 else 2.5)
     for position, piece in enumerate(chain):
         if isinstance(piece, ast.BinOp):
             opened = [*chain[:position], *_chain(site, piece), *chain[position + 1 :]]

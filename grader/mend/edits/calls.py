@@ -133,7 +133,7 @@ def conditions(site: Site) -> Iterator[Edit]:
                     text = f"{first} {symbol} {second}"
                     yield site.becomes(text, Kind.CONDITION, 1.5 + 0.4 * rank, LOOSEST)
             if isinstance(right, ast.Constant):
-                yield site.becomes(first, Kind.CONDITION, 2.2, LOOSEST)
+                yield site.becomes(first, Kind.CONDITION, 1.4, LOOSEST)
         case ast.BoolOp(operator, values):
             texts = [scope.text(value) for value in values]
             other = " or " if isinstance(operator, ast.And) else " and "

@@ -200,7 +200,7 @@ def keys(site: Site) -> Iterator[Edit]:
                 quote = re.search("[\"']", text)
                 head = quote.end() if quote else 0
                 changed = text[:head] + text[head:].replace(stem[0], other, 1)
-                yield site.becomes(changed, Kind.KEY, 2.6 + surprise - 2.5 * alike**2)
+                yield site.becomes(changed, Kind.KEY, 2 + surprise - 2.5 * alike**2)
     if isinstance(site.node, ast.Constant) and re.search(r"[A-Za-z_]\d+$", str(site.node.value)):
         for term in site.terms:
             for step in ("", " + 1") if term.sort == "int" else ():

@@ -36,7 +36,7 @@ def reshaped(site: Site) -> Iterator[Edit]:
         yield site.becomes(f"{atom}.copy()", Kind.IN_PLACE, 2.5)
     if base is None or term.sort in ("int", "float"):
         return
-    yield site.becomes(f"{atom}.T", Kind.AXIS, base + (2.5 if term.sort == "matrix" else 3.5))
+    yield site.becomes(f"{atom}.T", Kind.AXIS, base + (3 if term.sort == "matrix" else 4.3))
     if term.sort != "matrix":
         yield site.becomes(f"{atom}[:, None]", Kind.AXIS, base + 3)
         yield site.becomes(f"{atom}.ravel()", Kind.AXIS, base + 3.6)
@@ -58,7 +58,7 @@ def unwrapped(site: Site) -> Iterator[Edit]:
             if owner and not scope.text(owner).startswith(("np", "math")):
                 arguments = [owner, *arguments]
             for inner in arguments[:1]:
-                yield site.becomes(scope.text(inner), Kind.SURPLUS, 2.6, tightness(inner))
+                yield site.becomes(scope.text(inner), Kind.SURPLUS, 3.2, tightness(inner))
             if scope.sort(function) in NUMBERS and len(arguments) == 1:  # as on paper: 2(a + b)
                 left, right = (scope.term(n).operand(SIGNED) for n in (function, arguments[0]))
                 yield site.becomes(f"{left} * {right}", Kind.OPERATOR, 0, PRODUCT)
@@ -95,7 +95,7 @@ def arguments(site: Site) -> Iterator[Edit]:
     for position, item in enumerate(items := plain + named):
         is_shape = item.startswith(("axis", "keepdims"))
         kind = Kind.AXIS if is_shape else Kind.SURPLUS
-        yield called(items[:position] + items[position + 1 :], kind, 1.8 if item in named else 3)
+        yield called(items[:position] + items[position + 1 :], kind, 2.2 if item in named else 3.6)
     for keyword in call.keywords:
         start = scope.function.span(keyword)[0]
         for other in _USUAL_KEYWORDS if keyword.arg and keyword.arg not in _USUAL_KEYWORDS else ():

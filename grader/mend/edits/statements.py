@@ -184,7 +184,7 @@ def indentation(scope: Scope, statement: Statement) -> Iterator[Edit]:
         start, end = _whole_lines(function, node, last)
         indent = function.module.text[start] * column
         text = re.sub(rf"(?m)^[ \t]{{{node.col_offset}}}", indent, function.module.text[start:end])
-        surprise = 1.5 if last is node else 2.4
+        surprise = 1.8 if last is node else 3
         yield edit_of(function, (start, end), text, Kind.INDENTATION, surprise, node.lineno)
 
 

@@ -48,7 +48,7 @@ def added_constants(site: Site) -> Iterator[Edit]:
         return
     term, around = site.term, tightness(site.parent)
     if term.sort == "int":
-        surprise = 3.5 if around == PRODUCT else 1.8
+        surprise = 4 if around == PRODUCT else 2.4
         for step in ("+ 1", "- 1"):
             yield site.becomes(f"{term.operand(SUM)} {step}", Kind.INDEX, surprise, SUM)
         if isinstance(site.parent, ast.Assign):
@@ -58,18 +58,18 @@ def added_constants(site: Site) -> Iterator[Edit]:
         if around != PRODUCT:
             return
     if term.sort == "float":
-        yield site.becomes(f"1 - {term.operand(PRODUCT)}", Kind.MISSING, base + 2.2, SUM)
+        yield site.becomes(f"1 - {term.operand(PRODUCT)}", Kind.MISSING, base + 2.7, SUM)
     yield site.becomes(f"{term.operand(ATOM)} ** 2", Kind.MISSING, base + 3, POWER)
     yield site.becomes(f"{term.operand(ATOM)} ** 3", Kind.MISSING, base + 4.8, POWER)
     if around in (PRODUCT, SIGNED):  # anywhere in a product is the same as at its end
         return
     product = term.operand(PRODUCT)
     if around != SUM or getattr(site.parent, "left", None) is site.node:
-        yield site.becomes(f"-{product}", Kind.SIGN, base + 1.5, min(term.tightness + 1, PRODUCT))
-    inverted = base + (2.2 if isinstance(site.parent, ast.Assign) else 3.5)
+        yield site.becomes(f"-{product}", Kind.SIGN, base + 1.9, min(term.tightness + 1, PRODUCT))
+    inverted = base + (3.2 if isinstance(site.parent, ast.Assign) else 4.5)
     yield site.becomes(f"1 / {term.operand(SIGNED)}", Kind.MISSING, inverted, PRODUCT)
     for factor in ("2", "0.5"):
-        yield site.becomes(f"{factor} * {product}", Kind.MISSING, base + 2.3, PRODUCT)
+        yield site.becomes(f"{factor} * {product}", Kind.MISSING, base + 3.3, PRODUCT)
     if isinstance(site.parent, ast.Assign):
         yield site.becomes(f"np.zeros_like({term.text})", Kind.FUNCTION, 4)
 
@@ -95,7 +95,7 @@ def added_scales(site: Site) -> Iterator[Edit]:
     for other in site.terms:
         if other.sort in ("int", "float") and other.tightness == ATOM:
             text = f"{term.text} {'/' if other.sort == 'int' else '*'} {other.text}"
-            yield site.becomes(text, Kind.MISSING, base + other.surprise + 2.4, PRODUCT)
+            yield site.becomes(text, Kind.MISSING, base + other.surprise + 3.1, PRODUCT)
 
 
 def added_variables(site: Site) -> Iterator[Edit]:
@@ -168,13 +168,13 @@ def dropped_terms(site: Site) -> Iterator[Edit]:
             yield site.becomes(scope.text(operand), Kind.SIGN, 1.2, tightness(operand))
         case ast.BinOp(left, operator, right):
             kind = Kind.INDEX if scope.sort(site.node) == "int" else Kind.SURPLUS
-            yield site.becomes(scope.text(left), kind, 2.2, tightness(left))
+            yield site.becomes(scope.text(left), kind, 3.4, tightness(left))
             kept = scope.term(right)
-            yield site.becomes(kept.text, kind, 2.4, kept.tightness)
+            yield site.becomes(kept.text, kind, 3.8, kept.tightness)
             if isinstance(operator, ast.Sub):
-                yield site.becomes(f"-{kept.operand(POWER)}", kind, 3.2, SIGNED)
+                yield site.becomes(f"-{kept.operand(POWER)}", kind, 4, SIGNED)
             if isinstance(operator, ast.Div):
-                yield site.becomes(f"1 / {kept.operand(SIGNED)}", kind, 3.2, PRODUCT)
+                yield site.becomes(f"1 / {kept.operand(SIGNED)}", kind, 4, PRODUCT)
 
 
 RULES = (added_constants, added_scales, dropped_terms)

@@ -5,6 +5,7 @@ import sysconfig
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import accumulate
 from pathlib import Path
 
 import landlockpy
@@ -76,13 +77,14 @@ class Files:
     """
 
     def __init__(self, readable: Readable) -> None:
-        self._sites = readable.sites
+        sites = readable.sites
+        self._sites = tuple(f"{path}/" for path in sites)
         # Importing lists the folders that it searches.
-        listed = [(str(path), AccessFS.READ_DIR) for path in self._sites if path.is_dir()]
+        listed = [(str(path), AccessFS.READ_DIR) for path in sites if path.is_dir()]
         self._grants = [*_reading(readable.system + readable.packages), *listed]
         self._grants.append((OWN_MAPS, AccessFS.READ_FILE))
 
-        parts = [part for path in readable.system for part in _around(path, self._sites)]
+        parts = [part for path in readable.system for part in _around(path, sites)]
         listed += [(str(path), AccessFS.READ_DIR) for path in readable.system if path.is_dir()]
         self._shared = _ruleset([*_reading([*parts, *readable.packages, Path("/proc")]), *listed])
 
@@ -95,10 +97,10 @@ class Files:
             shared.restrict()
             rules.restrict()
 
-    def _clear_of_sites(self, own_folder: str) -> Path:
+    def _clear_of_sites(self, own_folder: str) -> str:
         """The widest such folder around it, so that one shared rule serves a whole class."""
-        own = Path(own_folder)
-        for folder in reversed(own.parents):
-            if not any(folder.is_relative_to(s) or s.is_relative_to(folder) for s in self._sites):
+        for folder in accumulate(f"{name}/" for name in own_folder.split("/")):
+            holds_one = any(site.startswith(folder) for site in self._sites)
+            if not holds_one and not folder.startswith(self._sites):
                 return folder
-        return own
+        return own_folder
