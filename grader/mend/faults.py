@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
 
 from grader.assignment.mistakes import Mistake
 from grader.assignment.parts import Check, Part
@@ -43,7 +44,7 @@ def find_faults(
             unwritten.add(part)
             faults.append(absent._replace(computes=False))
             continue
-        for group in own:
+        for group in _joined_if_one_mistake(own, original, findings, observer):
             mend = _mend(group, steps, findings.text, key)
             text = _put_back(findings.text, original, mend.changed)
             alone = _observe_alone(observer, text, original, part, findings)
@@ -100,6 +101,22 @@ def _by_line(steps: Sequence[Step]) -> list[list[Step]]:
         groups = [group for group in groups if group not in meeting]
         groups.append([*(earlier for group in meeting for earlier in group), step])
     return groups
+
+
+def _joined_if_one_mistake(
+    groups: list[list[Step]], original: Sources, findings: Findings, observer: Observer
+) -> Iterator[list[Step]]:
+    """Mends that one check needs together are one, if together they undo a known mistake."""
+    for probe, same in groupby(groups, lambda group: group[0].probe):
+        apart = list(same)
+        joined = [step for group in apart for step in group]
+        if len(apart) > 1:
+            text = _put_back(findings.text, original, _changed(joined))
+            alone = _observe_alone(observer, text, original, probe.part, findings)
+            checks = [alone[check] for check in probe.part.checks if findings.mended[check].ok]
+            if _name_by_values(checks, observer.key):
+                apart = [joined]
+        yield from apart
 
 
 def _repeats(step: Step, earlier: Step) -> bool:
@@ -192,14 +209,18 @@ def _known(key: Key, compared: Compared, form: int) -> Fingerprint:
 def _name_mended(
     checks: list[Compared], text: Sources, mended: Sources, key: Key
 ) -> Mistake | None:
-    part = checks[0].check.part
-    forms = {n: m for n, m in key.forms_of(part).items() if not key.mistakes[m].unwritten}
-    steady = [compared for compared in checks if not key.is_training_run(compared.check)]
     by_sign = _by_sign(checks, text, key)
     if by_sign and by_sign.sign == "unpacked-out-of-order":
         return by_sign if _by_sign(checks, mended, key) is not by_sign else None
+    return _name_by_values(checks, key) or by_sign
+
+
+def _name_by_values(checks: list[Compared], key: Key) -> Mistake | None:
+    part = checks[0].check.part
+    forms = {n: m for n, m in key.forms_of(part).items() if not key.mistakes[m].unwritten}
+    steady = [compared for compared in checks if not key.is_training_run(compared.check)]
     name = name_one(steady, forms, lambda compared, form: _known(key, compared, form))
-    return key.mistakes[name] if name else by_sign
+    return key.mistakes[name] if name else None
 
 
 def _by_sign(checks: Sequence[Compared], text: Sources, key: Key) -> Mistake | None:

@@ -17,11 +17,15 @@ RIVAL_MARGIN = 4  # an edit that is this nearly as likely has its line shown too
 class Step(NamedTuple):
     """One proved edit."""
 
-    part: Part
+    probe: Check  # which it was found for
     edit: Edit
     rivals: tuple[Place, ...]  # where another edit would have done nearly as well
     before: Sources
     after: Sources
+
+    @property
+    def part(self) -> Part:
+        return self.probe.part
 
 
 class Version(NamedTuple):
@@ -50,7 +54,7 @@ def prove(
     for edit in best.edits:
         before, text = text, edited(text, [edit])
         steps.append(
-            Step(probe.part, edit, tuple(rivals if edit is best.edits[-1] else ()), before, text)
+            Step(probe, edit, tuple(rivals if edit is best.edits[-1] else ()), before, text)
         )
 
     lines = changed_lines(old.program.sources, text)

@@ -13,8 +13,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from grader.assignment.values import direction
+from grader.assignment.values import Array, direction
 from grader.model.glance import NUDGE, Glance
+from grader.sandbox.steps import copied
 from grader.sandbox.watching import LARGE, Counter, digest, size_of, variables
 
 MOST_VISITS = 24  # of a formula in a loop
@@ -45,25 +46,50 @@ class Known(NamedTuple):
     wrong: Collection[str]  # what it gives back in their place
 
 
-class Tour:
-    """Is called before each formula, with its number. The run goes on as if it had not been."""
+class Tour(Counter):
+    """Watches a run that stops by at each formula, and goes on as if it had not."""
 
-    def __init__(self, formulas: Sequence["Formula"], counter: Counter) -> None:
-        self._formulas = formulas
-        for formula in formulas:
-            formula.begin(counter)
-        self._is_busy = False  # an edit may call a function that holds another formula
+    def __init__(
+        self,
+        formulas: Sequence["Formula"],
+        files: Collection[str],
+        most_lines: int,
+        layers: Collection[str],
+    ) -> None:
+        super().__init__(files, most_lines, layers)
+        self._formulas, self._lines_each = formulas, most_lines
+        self._is_visiting = False  # an edit may call a function that holds another formula
+        self._passed: list[tuple[Array, Array]] = []  # arguments, each with its contents
 
-    def __call__(self, number: int) -> None:
-        if self._is_busy or self._formulas[number].is_done:
+    def stop_at(self, number: int) -> None:
+        if self._is_visiting or self._formulas[number].is_done:
             return
-        self._is_busy = True
+        self._is_visiting = True
         try:
-            self._formulas[number].visit(sys._getframe(1))
+            self._formulas[number].visit(sys._getframe(1), self)
         finally:
-            self._is_busy = False
+            self._is_visiting = False
         if all(formula.is_done for formula in self._formulas):
             raise Finished
+
+    def enter(self, frame: FrameType, event: str, argument: Any) -> Any:
+        if self._is_visiting and frame.f_code.co_filename in self.files:
+            self._passed += [(array, array.copy()) for array in _arrays(frame.f_locals.values())]
+        return super().enter(frame, event, argument)
+
+    def value_of(self, code: CodeType, names: dict[str, Any]) -> Any:
+        """If it calls a function that writes into its arguments, that is undone."""
+        self.most_lines, self._passed = self.lines + self._lines_each, []
+        try:
+            value = eval(code, names)
+        except Exception:
+            value = _RAISED
+        if self._passed:
+            changed = [(now, old) for now, old in self._passed if now.tobytes() != old.tobytes()]
+            value = copied(value) if changed and value is not _RAISED else value
+            for now, old in reversed(changed):
+                np.copyto(now, old)
+        return value
 
 
 class Formula:
@@ -78,15 +104,12 @@ class Formula:
         self.glances = [Glance.UNSEEN] * len(asked.edited)
         self.worked_out = 0
 
-    def begin(self, counter: Counter) -> None:
-        self._counter, self._lines_each = counter, counter.most_lines
-
     @property
     def is_done(self) -> bool:
         return not self._alike
 
-    def visit(self, frame: FrameType) -> None:
-        names = {**frame.f_globals, **frame.f_locals}
+    def visit(self, frame: FrameType, tour: Tour) -> None:
+        self._tour, names = tour, {**frame.f_globals, **frame.f_locals}
         self._visits, self._file = self._visits + 1, frame.f_code.co_filename
         saved = [(holder, holder.copy()) for holder in _holders(variables(frame).values())]
         value = self._first_value(names, saved)
@@ -127,24 +150,18 @@ class Formula:
 
     def _first_value(self, names: dict[str, Any], saved: Saved) -> Any:
         """If it may change a list or a dict, they are put back after each edit from now on."""
-        self._saved, lines = [], self._counter.lines
+        self._saved, lines = [], self._tour.lines
         value = self._value(self._asked.written, names)
         resized = any(len(holder) != len(contents) for holder, contents in saved)
-        if resized or value is None or self._counter.lines > lines:
+        if resized or value is None or self._tour.lines > lines:
             self._saved, self._has_effects = saved, True
             _put_back(saved)
         return value
 
     def _value(self, text: str, names: dict[str, Any]) -> Any:
         self.worked_out += 1
-        self._counter.most_lines = self._counter.lines + self._lines_each
-        code = _compiled(text, self._file)
-        try:
-            value = eval(code, names)
-        except Exception:
-            value = _RAISED
-        finally:
-            _put_back(self._saved)
+        value = self._tour.value_of(_compiled(text, self._file), names)
+        _put_back(self._saved)
         self.worked_out += size_of(value) // LARGE * GLANCES_A_LARGE_ARRAY
         return value
 
@@ -218,6 +235,14 @@ def _holders(values: Iterable[Any], depth: int = 2) -> Iterator[Any]:
             yield value
             if depth > 1:
                 yield from _holders(value.values() if type(value) is dict else value, depth - 1)
+
+
+def _arrays(values: Iterable[Any], depth: int = 2) -> Iterator[Array]:
+    for value in values:
+        if type(value) is np.ndarray and value.size < LARGE and value.flags.writeable:
+            yield value
+        elif depth and type(value) is tuple and len(value) <= MOST_ITEMS:
+            yield from _arrays(value, depth - 1)
 
 
 def _first_digest(value: Any) -> str:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import NamedTuple, NoReturn
 
 MOMENT = 0.02  # seconds of CPU
-NEARER = 0.95  # of the error, for an edit to count as a help
+NEARER = 0.85  # of the error, for an edit to count as a help
 
 
 class Standard(NamedTuple):

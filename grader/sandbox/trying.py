@@ -122,11 +122,10 @@ class Trier:
         self._find_functions()
         with suppress(SyntaxError), self._edited(request["pieces"]):
             for _ in range(MOST_TOURS):
-                counter = Counter(self.loader.sources, request["most_lines"], check.part.layers)
-                tour = Tour(formulas, counter)
+                tour = Tour(formulas, self.loader.sources, request["most_lines"], check.part.layers)
                 for file, *_ in request["pieces"]:
-                    vars(self.loader.load(file))[HOOK] = tour
-                early = isinstance(self._watch(check, counter), Finished | OutOfLines)
+                    vars(self.loader.load(file))[HOOK] = tour.stop_at
+                early = isinstance(self._watch(check, tour), Finished | OutOfLines)
                 for formula in formulas:
                     formula.run_ended(early)
                 if all(formula.is_done for formula in formulas):

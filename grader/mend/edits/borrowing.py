@@ -75,11 +75,15 @@ def _most_alike(own: _Formula, others: Sequence[_Formula]) -> list[_Formula]:
 
 
 def _differences(own: _Formula, model: _Formula, file: str) -> Iterator[Splice]:
-    words = ([token[0] for token in side.tokens] for side in (own, model))
-    for tag, *bounds in SequenceMatcher(None, *words, autojunk=False).get_opcodes():  # type: ignore[call-overload]
-        if tag != "equal":
-            (start, end), (first, last) = _span(own, *bounds[:2]), _span(model, *bounds[2:])
-            yield Splice(file, own.start + start, own.start + end, model.text[first:last])
+    for bounds in _unlike_tokens(own.text, model.text):
+        (start, end), (first, last) = _span(own, *bounds[:2]), _span(model, *bounds[2:])
+        yield Splice(file, own.start + start, own.start + end, model.text[first:last])
+
+
+@lru_cache(maxsize=1024)  # each search of a submission asks again
+def _unlike_tokens(own: str, model: str) -> list[list[int]]:
+    matcher = SequenceMatcher(None, _TOKEN.findall(own), _TOKEN.findall(model), autojunk=False)
+    return [bounds for tag, *bounds in matcher.get_opcodes() if tag != "equal"]
 
 
 def _in_own_names(differences: Sequence[Splice], own: _Formula) -> list[Splice]:

@@ -10,6 +10,7 @@ from grader.mend.edits.steps import put_before
 from grader.mend.functions import Function, Node, TopLevel
 from grader.model.edit import Edit, Kind, Splice
 from grader.model.trail import Place
+from grader.sandbox.steps import shape_of
 
 
 def restored(scope: Scope) -> Iterator[Edit]:
@@ -19,9 +20,9 @@ def restored(scope: Scope) -> Iterator[Edit]:
         return
     if scope.text(function.node).partition(":\n")[0] != given.text(given.node).partition(":\n")[0]:
         yield from _signature(function, given)
-    own = {ast.dump(statement.node) for statement in function.statements}
+    own = {shape_of(s.node) for s in function.statements if is_simple(s.node)}
     for lost in (s.node for s in given.statements if is_simple(s.node)):
-        if ast.dump(lost) in own or isinstance(lost, ast.Pass | ast.Raise):
+        if shape_of(lost) in own or isinstance(lost, ast.Pass | ast.Raise):
             continue
         text, last = ast.unparse(lost), function.statements[-1:]
         for statement in function.statements:
