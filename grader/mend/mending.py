@@ -12,7 +12,7 @@ from grader.mend.faults import fail_alike, find_faults
 from grader.mend.observer import OWN, Observer
 from grader.mend.program import Program
 from grader.mend.repeats import could_make_the_calls, earlier_like
-from grader.mend.search import Proposal, Search
+from grader.mend.search import Proposal, Search, share_code
 from grader.mend.unwritten import awaits_code, is_unwritten
 from grader.mend.version import Version, prove
 from grader.model.edit import Sources
@@ -246,15 +246,22 @@ class _Mending:
         return proposals
 
     def _witnesses(self, probe: Check) -> list[Check]:
-        """The rest of its part, and the hardest check of each other part, a failing one first."""
+        """The rest of its part, and the hardest check of each other part, a failing one first.
+
+        A layer needs no slow witnesses that only call layers.
+        """
         key, seen, found = self.key, self.now.seen, []
+        is_a_layer = not key.public.landmarks(probe).calls
         for part in (probe.part, *(other for other in self.parts if other is not probe.part)):
             quick = [c for c in part.checks if not (key.counts_work(c) or key.is_training_run(c))]
             if part is probe.part:
                 found += [check for check in quick if check is not probe]
             elif part not in self.unwritten and not any(seen[c].outcome.fatal for c in quick):
                 plain = [c for c in quick if not c.builds_on or not seen[c].ok]
-                found += sorted(plain, key=lambda c: (seen[c].ok, -key.numbers(c)))[:1]
+                for hardest in sorted(plain, key=lambda c: (seen[c].ok, -key.numbers(c)))[:1]:
+                    only_calls = is_a_layer and key.public.landmarks(hardest).calls
+                    if not only_calls or share_code(probe.part, part):
+                        found.append(hardest)
         return found
 
     def _runs_a_wrong_layer(self, probe: Check, trail: Trail) -> bool:

@@ -45,7 +45,7 @@ class Runs:
         self._trail, self._stand_ins, self._effort = trail, stand_ins, effort
         self._formulas = Formulas(program)
         self._alone: dict[Edit, Formula] = {}  # the edits that a glance could work out
-        self._promising: set[Edit] = set()
+        self.promising: set[Edit] = set()
         self._standard: Standard | None = None
         self._steps = min(trail.steps, MOST_STEPS)
         self._most_lines = 2000 + 10 * self._steps
@@ -71,7 +71,7 @@ class Runs:
     def _as_try(self, edit: Edit) -> Try:
         """A promising edit may help by its landmarks alone, which only a watched run shows."""
         made = as_try(self._program, edit, self._alone.get(edit))
-        return made if edit in self._promising else made._replace(standard=self._standard)
+        return made if edit in self.promising else made._replace(standard=self._standard)
 
     def glances(self, edits: Sequence[Edit]) -> list[Glance]:
         by_formula: dict[Formula, list[Edit]] = {}
@@ -91,7 +91,7 @@ class Runs:
         compiled = sum(len(f.code) for f in {formula.function for formula in by_formula})
         self._effort.spent += lines + compiled + self._a_run
         self._effort.spent += A_GLANCE * len(found) + A_FORMULA * len(by_formula)
-        self._promising.update(edit for edit, glance in found.items() if glance is Glance.PROMISING)
+        self.promising.update(edit for edit, glance in found.items() if glance is Glance.PROMISING)
         for formula, own in by_formula.items():
             seen = (edit for edit in own if found.get(edit, Glance.UNSEEN) is not Glance.UNSEEN)
             self._alone |= dict.fromkeys(seen, formula)

@@ -99,7 +99,7 @@ class Search:
         return [Proposal((lead, *other.edits), *other[1:]) for other in found]
 
 
-def _share_code(part: Part, other: Part) -> bool:
+def share_code(part: Part, other: Part) -> bool:
     return part in (other, *other.needs, *other.follows) or bool({*part.needs} & {*other.needs})
 
 
@@ -135,6 +135,7 @@ class _Tries:
         self.hits: list[Proposal] = []
         self.complete = False  # one of them leaves no related check failing
         self.settled: dict[tuple[Place, ...], float] = {}  # the lines of those, with the surprise
+        self.rejoins: Place | None = None  # where one of those gives a value of the solution's
         self.give_up_at = math.inf
 
     def _try(self, edits: Iterable[Edit]) -> None:
@@ -152,7 +153,7 @@ class _Tries:
                 return
             batch, effort = [], 0.0
             for edit in queue.due():
-                if edit.surprise > self.settled.get(edit.places, math.inf):
+                if self._is_outdone(edit):
                     continue
                 batch.append(edit)
                 effort += self.runs.effort_of(edit)
@@ -161,6 +162,16 @@ class _Tries:
             if not batch:
                 queue.look_further(self.runs.glances)
             self._try(batch)
+
+    def _is_outdone(self, edit: Edit) -> bool:
+        if edit.surprise > self.settled.get(edit.places, math.inf):
+            return True
+        if self.rejoins is None or edit in self.runs.promising:
+            return False
+        # Only an earlier line could then be the true fault, and only one that feeds it.
+        place, function_at = min(edit.places), self.program.function_at
+        is_later = place >= self.rejoins and function_at(place) is function_at(self.rejoins)
+        return is_later or (bool(self.feeds) and not self.feeds.get(edit.places[0]))
 
     def _weigh(self, edit: Edit, after: Report) -> None:
         before, probe = self.before, self.search.probe
@@ -199,8 +210,10 @@ class _Tries:
     def _allow_for_rivals(self, edit: Edit, after: Report) -> None:
         """Look on a little for a better edit, and longer while related checks still fail."""
         search, part = self.search, self.search.probe.part
-        related = {check.id for check in search.witnesses if _share_code(part, check.part)}
+        related = {check.id for check in search.witnesses if share_code(part, check.part)}
         if related <= after.passed:
+            if edit in self.runs.promising and not self.complete:
+                self.rejoins = edit.places[0]
             self.complete = True
             if edit.kind is not Kind.INDEX:  # a count may be right for these sizes only
                 self.settled[edit.places] = min(
@@ -213,11 +226,17 @@ class _Tries:
         effort = max(effort, tries * self.runs.effort_of(edit))
         self.queue.most_surprise = min(self.queue.most_surprise, edit.surprise + margin)
         self.queue.last_turn = min(self.queue.last_turn, edit.surprise + wait)
-        self.give_up_at = min(self.give_up_at, search.spent + effort)
+        self.give_up_at = min(self.give_up_at, search.spent + (0 if self._is_sure else effort))
+
+    @property
+    def _is_sure(self) -> bool:
+        """Whether all was right before the mended line, and its value is right now."""
+        suspects = self.candidates.suspects
+        return self.rejoins is not None and suspects.start_of(self.rejoins) == suspects.first_doubt
 
     def try_elsewhere(self) -> None:
         """A change that works on one line may belong on another, where it puts more right."""
-        best = [hit.edits[0] for hit in self.best_first()[:3]]
+        best = [] if self._is_sure else [hit.edits[0] for hit in self.best_first()[:3]]
         most = self.queue.most_surprise + (3 if self.complete else 4)
         for edit in best:
             alike = self.candidates.moved(edit)

@@ -171,10 +171,16 @@ class Suspects:
         return {}
 
     @cached_property
+    def first_doubt(self) -> Place | None:
+        """The student's first line to make a value that is not known to be right."""
+        doubts = (place for place, doubt in self.doubtful.items() if doubt)
+        return (
+            next(filter(self.program.is_written, doubts), None) if self.landmarks.digests else None
+        )
+
+    @cached_property
     def _pointed_at(self) -> dict[Place, float]:
-        doubts = [place for place, doubt in self.doubtful.items() if doubt]
-        doubts = [place for place in doubts if self.program.is_written(place)]
-        found = dict.fromkeys(doubts[:1] if self.landmarks.digests else [], FIRST_DOUBT)
+        found = {self.first_doubt: FIRST_DOUBT} if self.first_doubt else {}
         for place in list(found):  # a value may be right for something else, and wrong here
             found |= dict.fromkeys(self.makers(place)[:2], FIRST_DOUBT / 2)
         found |= dict.fromkeys(self.unused.values(), FIRST_DOUBT)
@@ -235,7 +241,9 @@ class Suspects:
             surprise += self._of_a_block(function, statement.node)
         elif self.doubtful.get(place) is False and _computes(statement.node):
             is_weak = place in self._pointed_at or place in self._repeats_a_value
-            against = CLEARED / 3 if is_weak else CLEARED
+            # The solution may make this value on the way to its result, and the code stop short.
+            stops_short = self.trail.feeds.get(place) and _is_only_returned(function, statement)
+            against = 0 if stops_short else CLEARED / 3 if is_weak else CLEARED
         else:
             against = RAN_EARLY if early and place not in self._pointed_at else 0
         feeds = self.trail.feeds.get(place)
@@ -252,11 +260,20 @@ class Suspects:
         return Suspicion(surprise + against, surprise + against / 4, starts)
 
 
-def _is_only_packed(function: Function, statement: Statement) -> bool:
-    """Whether it fills a tuple, a dict or a record, or makes a value for nothing else."""
+def _readers(function: Function, statement: Statement) -> list[ast.stmt]:
     names, line = set(names_in(statement.node, ast.Store)), statement.node.lineno
     later = (other.node for other in function.statements if other.node.lineno > line)
-    readers = [node for node in later if names.intersection(names_in(node, ast.Load))]
+    return [node for node in later if names.intersection(names_in(node, ast.Load))]
+
+
+def _is_only_returned(function: Function, statement: Statement) -> bool:
+    readers = _readers(function, statement)
+    return bool(readers) and all(isinstance(node, ast.Return) for node in readers)
+
+
+def _is_only_packed(function: Function, statement: Statement) -> bool:
+    """Whether it fills a tuple, a dict or a record, or makes a value for nothing else."""
+    readers = _readers(function, statement)
     return _packs(statement.node) or (bool(readers) and all(map(_packs, readers)))
 
 

@@ -113,6 +113,7 @@ def tables_in(top: ast.AST) -> list[list[str]]:
     return found
 
 
+@lru_cache(maxsize=512)
 def names_changed(statement: ast.stmt) -> list[str]:
     """The variables whose contents a statement may change, as `a.append(b)` and `a[0] = b` do."""
     owners = [
