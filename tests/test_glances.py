@@ -5,7 +5,8 @@ import random
 import pytest
 from support import LAYERS, NET, pointed_at, solution
 
-from grader.mend.bench import as_try
+from grader.mend.bench import Try
+from grader.mend.formulas import pieces_with
 from grader.mend.runs import Runs
 from grader.model.glance import Glance
 
@@ -28,8 +29,11 @@ def test_a_glance_agrees_with_a_whole_try(grade, monkeypatch, edits):
         spent, before = runs._effort.spent, runs.unedited()
         seen = [(edit, glance) for edit, glance in zip(batch, found, strict=True) if glance]
         for edit, glance in rng.sample(seen, min(len(seen), 30)):
-            [compiled] = runs._run([as_try(runs._program, edit, None)])
-            [alone] = runs.tries([edit])
+            [compiled] = runs._run([Try(pieces_with(edit, runs._program))])
+            [alone] = runs._run([runs._as_try(edit)._replace(standard=None)])
+            [screened] = runs.tries([edit])
+            assert screened.passed == alone.passed, edit
+            assert screened.right == alone.right or alone.right <= before.right, edit
             assert alone[:2] == compiled[:2], edit
             if glance is Glance.FUTILE:
                 assert compiled.right < 0 or compiled[:3] == before[:3], edit

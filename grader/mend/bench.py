@@ -4,32 +4,31 @@ That process is given only keys that are no secret, and nothing that a staff-onl
 It can only say which edits look promising.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from grader.assignment.parts import Check
 from grader.judge.compare import compare
 from grader.mend.formulas import Formula
-from grader.mend.functions import Function
 from grader.mend.key import Key
 from grader.mend.observer import Observer
 from grader.mend.program import Program
-from grader.model.edit import Edit, Sources, Splice
-from grader.model.glance import HOOK, NUDGE, Glance
+from grader.model.edit import Edit, Piece, Sources
+from grader.model.glance import Glance
 from grader.model.outcome import Outcome
 from grader.model.trail import Trail
 from grader.model.wire import Malformed
 from grader.sandbox.replies import read_trail
 from grader.sandbox.screening import Standard
 from grader.sandbox.session import Session, StandIns
-from grader.sandbox.trying import WITNESS_LINES, Pieces
+from grader.sandbox.trying import WITNESS_LINES
 
 MOST_DEATHS = 2
 
 
 class Try(NamedTuple):
-    pieces: Pieces
-    formula: str = ""  # that HOOK stands for
+    pieces: list[Piece]
+    formula: tuple[int, str] | None = None  # the one hook to use, and what it is to work out
     standard: Standard | None = None  # if it does no better than this, no more need be told
 
 
@@ -75,6 +74,7 @@ class Bench:
     def glance(
         self,
         program: Program,
+        pieces: Iterable[Piece],
         edits: Mapping[Formula, Sequence[Edit]],
         check: Check,
         trail: Trail,
@@ -86,7 +86,7 @@ class Bench:
             "search": "glances",
             "check": check.id,
             "formulas": [_described(formula, own, trail) for formula, own in edits.items()],
-            "pieces": _pieces(program, _calls_before(edits)),
+            "pieces": list(pieces),
             "made": list(trail.digests),
             "most_lines": most_lines,
         }
@@ -197,37 +197,4 @@ def _described(formula: Formula, edits: Sequence[Edit], trail: Trail) -> list[An
     file = formula.function.file
     may_raise = any(at.file == file and at.line in formula.lines for at in trail.crash)
     edited = list(map(formula.text, edits))
-    return [[file, formula.start], formula.text(), edited, formula.adds_to, may_raise]
-
-
-def _calls_before(formulas: Iterable[Formula]) -> Iterator[Splice]:
-    for number, (function, start, end, *_) in enumerate(formulas):
-        yield Splice(function.file, start, start, f"({HOOK}({number}) or (")
-        yield Splice(function.file, end, end, "))")
-
-
-def _hooked(formula: Formula) -> list[Any]:
-    function, hook = formula.function, [formula.start, formula.end, f"{HOOK}()"]
-    return [function.file, function.name, *function.extent, [hook]]
-
-
-def as_nudge(formula: Formula) -> Try:
-    return Try([_hooked(formula)], f"{NUDGE}(({formula.text()}\n))")
-
-
-def as_try(program: Program, edit: Edit, formula: Formula | None) -> Try:
-    """With the formula that it lies in, if that can be worked out alone."""
-    if formula:
-        return Try([_hooked(formula)], formula.text(edit))
-    return Try(_pieces(program, edit.splices))
-
-
-def _pieces(program: Program, splices: Iterable[Splice]) -> Pieces:
-    by_function: dict[Function, list[Splice]] = {}
-    for splice in splices:
-        if function := program.function_holding(splice):
-            by_function.setdefault(function, []).append(splice)
-    return [
-        [function.file, function.name, *function.extent, [splice[1:] for splice in own]]
-        for function, own in by_function.items()
-    ]
+    return [file, formula.start, formula.text(), edited, formula.adds_to, may_raise]

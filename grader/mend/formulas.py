@@ -8,7 +8,8 @@ from grader.assignment.script import is_notebook
 from grader.mend.edits.syntax import SYMBOLS
 from grader.mend.functions import Function
 from grader.mend.program import Program
-from grader.model.edit import Edit, Kind
+from grader.model.edit import Edit, Kind, Piece, Splice, spliced
+from grader.model.glance import HOOKS
 from grader.model.trail import Place
 
 # These add a statement, or alter something else than the value.
@@ -38,6 +39,7 @@ class Formulas:
     def __init__(self, program: Program) -> None:
         self._program = program
         self._at: dict[Place, Formula | None] = {}
+        self._hooked: dict[Function, Piece] = {}
 
     def at(self, place: Place) -> Formula | None:
         if place not in self._at:
@@ -53,6 +55,17 @@ class Formulas:
             if file != place.file or start < formula.start or end > formula.end:
                 return None
         return formula
+
+    def hooked(self, function: Function) -> Piece:
+        """The function with a hook at each formula, so that it is compiled once for all edits."""
+        if function not in self._hooked:
+            file, splices = function.file, []
+            formulas = {self.at(Place(file, s.node.lineno)) for s in function.statements}
+            for _, start, end, *_ in filter(None, formulas):
+                hook = f"({start} in {HOOKS} and {HOOKS}[{start}]() or [("
+                splices += [Splice(file, start, start, hook), Splice(file, end, end, ")])[0]")]
+            self._hooked[function] = _piece(function, splices)
+        return self._hooked[function]
 
     def _find(self, place: Place) -> Formula | None:
         function = self._program.function_at(place)
@@ -76,3 +89,19 @@ class Formulas:
             return None
         gives = isinstance(statement.node, ast.Assign | ast.AugAssign | ast.Return)
         return Formula(function, *function.span(value), statement.lines, adds_to, gives)
+
+
+def pieces_with(edit: Edit, program: Program) -> list[Piece]:
+    if is_notebook(file := edit.splices[0].file):  # each check runs it from its text
+        return [Piece(file, "", spliced(program.sources[file], edit.splices))]
+    by_function: dict[Function, list[Splice]] = {}
+    for splice in edit.splices:
+        if function := program.function_holding(splice):
+            by_function.setdefault(function, []).append(splice)
+    return [_piece(function, splices) for function, splices in by_function.items()]
+
+
+def _piece(function: Function, splices: list[Splice]) -> Piece:
+    start, end = function.extent
+    text = spliced(function.module.text[start:end], splices, start)
+    return Piece(function.file, function.name, text)

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from grader.assignment.parts import Check
-from grader.mend.bench import NO_EDIT, Bench, Report, Try, as_nudge, as_try
-from grader.mend.formulas import Formula, Formulas
+from grader.mend.bench import NO_EDIT, Bench, Report, Try
+from grader.mend.formulas import Formula, Formulas, pieces_with
 from grader.mend.program import Program
 from grader.model.edit import Edit
-from grader.model.glance import Glance
+from grader.model.glance import NUDGE, Glance
 from grader.model.trail import Place, Trail
 from grader.sandbox.screening import Standard
 from grader.sandbox.session import StandIns
@@ -70,8 +70,13 @@ class Runs:
 
     def _as_try(self, edit: Edit) -> Try:
         """A promising edit may help by its landmarks alone, which only a watched run shows."""
-        made = as_try(self._program, edit, self._alone.get(edit))
-        return made if edit in self.promising else made._replace(standard=self._standard)
+        standard = None if edit in self.promising else self._standard
+        if formula := self._alone.get(edit):
+            return self._in_place_of(formula, formula.text(edit))._replace(standard=standard)
+        return Try(pieces_with(edit, self._program), None, standard)
+
+    def _in_place_of(self, formula: Formula, text: str) -> Try:
+        return Try([self._formulas.hooked(formula.function)], (formula.start, text))
 
     def glances(self, edits: Sequence[Edit]) -> list[Glance]:
         by_formula: dict[Formula, list[Edit]] = {}
@@ -82,14 +87,14 @@ class Runs:
             return [Glance.UNSEEN] * len(edits)
         found, lines = self._bench.glance(
             self._program,
+            map(self._formulas.hooked, dict.fromkeys(formula.function for formula in by_formula)),
             by_formula,
             self._checks[0],
             self._trail,
             self._stand_ins,
             self._most_lines,
         )
-        compiled = sum(len(f.code) for f in {formula.function for formula in by_formula})
-        self._effort.spent += lines + compiled + self._a_run
+        self._effort.spent += lines + self._a_run
         self._effort.spent += A_GLANCE * len(found) + A_FORMULA * len(by_formula)
         self.promising.update(edit for edit, glance in found.items() if glance is Glance.PROMISING)
         for formula, own in by_formula.items():
@@ -104,9 +109,10 @@ class Runs:
         """
         ran = map(self._formulas.at, filter(self._program.is_written, self._trail.lines))
         nudged = [f for f in dict.fromkeys(ran) if f and f.gives_a_value][:MOST_NUDGED]
+        nudges = [self._in_place_of(f, f"{NUDGE}(({f.text()}\n))") for f in nudged]
         found = {
             Place(formula.function.file, formula.lines.start): after.error != before.error
-            for formula, after in zip(nudged, self._run(list(map(as_nudge, nudged))), strict=False)
+            for formula, after in zip(nudged, self._run(nudges), strict=False)
             if after.right >= before.right
         }
         return found if any(found.values()) else {}  # no nudge moves a wrong shape

@@ -47,6 +47,14 @@ class Splice(NamedTuple):
     text: str
 
 
+class Piece(NamedTuple):
+    """An edited function, or a whole notebook."""
+
+    file: str
+    function: str
+    text: str
+
+
 class Edit(NamedTuple):
     splices: tuple[Splice, ...]  # several, if it is repeated or its places belong together
     kind: Kind

@@ -2,8 +2,10 @@
 
 from enum import IntEnum
 
-HOOK = "__formula__"  # the function that is called before a formula, or in its place
-NUDGE = "__nudged__"  # and one that such a formula may call, to move a value a little
+# A dict in the module: functions to call before formulas, by where each formula starts.
+# One that returns a list of one value puts that value in the formula's place.
+HOOKS = "__hooks__"
+NUDGE = "__nudged__"  # a function that such a value may be made with, to move it a little
 
 
 class Glance(IntEnum):

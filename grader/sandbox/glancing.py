@@ -61,15 +61,15 @@ class Tour(Counter):
         self._is_visiting = False  # an edit may call a function that holds another formula
         self._passed: list[tuple[Array, Array]] = []  # arguments, each with its contents
 
-    def stop_at(self, number: int) -> None:
-        if self._is_visiting or self._formulas[number].is_done:
+    def stop_at(self, formula: "Formula") -> None:
+        if self._is_visiting or formula.is_done:
             return
         self._is_visiting = True
         try:
-            self._formulas[number].visit(sys._getframe(1), self)
+            formula.visit(sys._getframe(1), self)
         finally:
             self._is_visiting = False
-        if all(formula.is_done for formula in self._formulas):
+        if all(other.is_done for other in self._formulas):
             raise Finished
 
     def enter(self, frame: FrameType, event: str, argument: Any) -> Any:
@@ -187,17 +187,17 @@ class Formula:
         return Glance.UNCLEAR if own in self._known.all else Glance.DOUBTFUL
 
 
-def stand_in(text: str) -> Callable[[], Any]:
+def stand_in(text: str) -> Callable[[], list[Any]]:
     """What gives an edited formula's value in its place, so that no function is compiled anew."""
     visits = count(1)
 
     def nudge(value: Any) -> Any:
         return _nudged(value, 0.01 * (2 + math.sin(next(visits))))  # so that no two cancel
 
-    def value() -> Any:
+    def value() -> list[Any]:
         frame = sys._getframe(1)
         names = {**frame.f_globals, **frame.f_locals, NUDGE: nudge}
-        return eval(_compiled(text, frame.f_code.co_filename), names)
+        return [eval(_compiled(text, frame.f_code.co_filename), names)]
 
     return value
 

@@ -3,12 +3,11 @@
 Nothing here is trusted. It only says which of the edits that it was given look promising.
 """
 
-import gc
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
-from functools import lru_cache, partial
-from types import CodeType, FunctionType
+from collections.abc import Callable, Collection, Sequence
+from contextlib import nullcontext, suppress
+from functools import partial
+from itertools import starmap
 from typing import Any
 
 from grader.assignment.observe import Seen
@@ -16,10 +15,10 @@ from grader.assignment.parts import Check
 from grader.assignment.public import Assignment
 from grader.assignment.script import is_notebook
 from grader.judge.compare import Compared, Expectation, compare
-from grader.model.edit import Splice, spliced
-from grader.model.glance import HOOK
+from grader.model.edit import Piece
 from grader.model.outcome import Outcome
 from grader.model.trail import Place, Trail
+from grader.sandbox.editing import Editor
 from grader.sandbox.glancing import Asked, Finished, Formula, Known, Tour, stand_in
 from grader.sandbox.loader import Code, Loader
 from grader.sandbox.runner import entries_in, observe
@@ -32,7 +31,6 @@ MOST_LINES = 300_000  # in one run of a check
 WITNESS_LINES = 50_000  # for a check that only confirms an edit
 LINES_A_GLANCE = 3
 MOST_TOURS = 3  # an edit may upset a run, so that it does not get to the later formulas
-Pieces = list[list[Any]]  # the file, name, extent and splices of each edited function
 
 
 def follow(check: Check, code: Code, seed: int, files: Collection[str]) -> Trail:
@@ -55,6 +53,7 @@ def _follow(check: Check, code: Code, seed: int, recorder: Recorder) -> Trail:
 class Trier:
     loader: Loader
     code: Code
+    editor: Editor
     given: dict[tuple[str, int], set[object]]  # by the edits of the formula at each place
     unedited: dict[str, tuple[bool, set[str]]]  # whether a witness passes, and what it calls
     followed: bool  # whether a check has run over this loader
@@ -65,10 +64,8 @@ class Trier:
         self.seeds: dict[str, int] = {}
         self.expected: dict[str, dict[str, Expectation]] = {}
         self.landmarks: dict[str, set[str]] = {}
-        self.functions: dict[tuple[str, str], list[FunctionType]] = {}
         self.missed: set[str] = set()  # digests of what the probe expects, and does not get
         self.wrong: set[str] = set()  # and of what it gets
-        self.modules_searched = 0
         self.lines = 0  # run so far, with the weight of heavier work
         # Weighing takes time itself, so plain numpy code on small arrays is spared it.
         self.heavy = bool(set(assignment.manifest.imports) - {"numpy"})
@@ -79,7 +76,7 @@ class Trier:
 
     def answer(self, request: dict[str, Any], loader: Loader) -> dict[str, Any]:
         if getattr(self, "loader", None) is not loader:
-            self.loader, self.code, self.modules_searched = loader, Code(loader, self.homes), 0
+            self.loader, self.code, self.editor = loader, Code(loader, self.homes), Editor(loader)
             self.followed, self.given, self.unedited = False, {}, {}
         for file in filter(is_notebook, loader.sources):
             loader.shortcut = loader.shortcut or Shortcut(loader.sources[file])
@@ -115,16 +112,18 @@ class Trier:
         check, before = self.checks[request["check"]], self.lines
         lacking = self.landmarks[check.id] - set(request["made"])
         known = Known(self.landmarks[check.id], lacking | self.missed, self.wrong)
-        formulas = [
-            Formula(Asked(*asked), known, self.given.setdefault(tuple(place), set()))
-            for place, *asked in request["formulas"]
-        ]
-        self._find_functions()
-        with suppress(SyntaxError), self._edited(request["pieces"]):
+        by_place = {
+            (file, start): Formula(
+                Asked(*asked), known, self.given.setdefault((file, start), set())
+            )
+            for file, start, *asked in request["formulas"]
+        }
+        formulas, pieces = list(by_place.values()), list(starmap(Piece, request["pieces"]))
+        self.editor.find_functions()
+        with suppress(SyntaxError), self.editor.edited(pieces):
             for _ in range(MOST_TOURS):
                 tour = Tour(formulas, self.loader.sources, request["most_lines"], check.part.layers)
-                for file, *_ in request["pieces"]:
-                    vars(self.loader.load(file))[HOOK] = tour.stop_at
+                self.editor.hook({at: partial(tour.stop_at, it) for at, it in by_place.items()})
                 early = isinstance(self._watch(check, tour), Finished | OutOfLines)
                 for formula in formulas:
                     formula.run_ended(early)
@@ -136,15 +135,16 @@ class Trier:
     def tries(self, request: dict[str, Any]) -> dict[str, Any]:
         """Each try runs the probe, and the witnesses too if the probe passes."""
         probe, *witnesses = (self.checks[name] for name in request["checks"])
-        if not (self.modules_searched or self.followed):
+        if not (self.editor.modules_searched or self.followed):
             self._run(probe, request["most_lines"])  # which imports all that it needs
-        self._find_functions()
+        self.editor.find_functions()
         before, reports = self.lines, list[Any]()
-        for pieces, formula, standard in request["tries"]:
+        for sent, formula, standard in request["tries"]:
+            pieces = list(starmap(Piece, sent))
             try:
                 if formula:
-                    vars(self.loader.load(pieces[0][0]))[HOOK] = stand_in(formula)
-                with self._edited(pieces):
+                    self.editor.hook({(pieces[0].file, formula[0]): stand_in(formula[1])})
+                with self.editor.edited(pieces):
                     if probe.is_staff_only:  # judged outside
                         reports.append(self._observe(probe, request["most_lines"])[0])
                     else:
@@ -180,7 +180,11 @@ class Trier:
         return compared.ok or standard.is_beaten_by(compared.right, compared.distance)
 
     def _try(
-        self, probe: Check, witnesses: Sequence[Check], pieces: Pieces, request: dict[str, Any]
+        self,
+        probe: Check,
+        witnesses: Sequence[Check],
+        pieces: Sequence[Piece],
+        request: dict[str, Any],
     ) -> list[Any]:
         compared, counter = self._run(probe, request["most_lines"])
         passed = [probe.id] if compared and compared.ok else []
@@ -195,11 +199,11 @@ class Trier:
             return [-1, reached, 1 / (1 + counter.lines), passed]
         return [compared.right, reached, compared.distance, passed]
 
-    def _passes(self, witness: Check, pieces: Pieces) -> bool:
+    def _passes(self, witness: Check, pieces: Sequence[Piece]) -> bool:
         """It is not run again if it calls none of the edited functions."""
-        if pieces and witness.id in self.unedited and not is_notebook(pieces[0][0]):
+        if pieces and witness.id in self.unedited and not is_notebook(pieces[0].file):
             passed, called = self.unedited[witness.id]
-            if called.isdisjoint(name for _, name, *_ in pieces):
+            if called.isdisjoint(piece.function for piece in pieces):
                 return passed
         compared, counter = self._run(witness, WITNESS_LINES if pieces else MOST_LINES)
         passed = bool(compared and compared.ok)
@@ -229,55 +233,3 @@ class Trier:
             return error.with_traceback(None)
         finally:
             self.lines += as_effort(counter.lines, counter.library_calls) + round(scale.weight)
-
-    def _find_functions(self) -> None:
-        """The live functions by file and name, wherever decorators and imports have put them."""
-        loaded = len(self.loader.modules)
-        if loaded != self.modules_searched:
-            namespaces = {id(vars(module)) for module in self.loader.modules.values()}
-            self.functions, self.modules_searched = {}, loaded
-            for item in gc.get_objects():
-                if type(item) is FunctionType and id(item.__globals__) in namespaces:
-                    code = item.__code__
-                    self.functions.setdefault((code.co_filename, code.co_qualname), []).append(item)
-
-    @contextmanager
-    def _edited(self, pieces: Pieces) -> Iterator[None]:
-        """Compile only the edited functions, and put their code into the live ones."""
-        if pieces and is_notebook(file := pieces[0][0]):  # each check runs it from its text
-            sources, before = self.loader.sources, self.loader.sources[file]
-            changes = [Splice(file, *splice) for piece in pieces for splice in piece[-1]]
-            self.loader.sources = {**sources, file: spliced(before, changes, 0)}
-            try:
-                yield
-            finally:
-                self.loader.sources = sources
-            return
-        undo = []
-        try:
-            for file, name, start, end, splices in pieces:
-                text = self.loader.sources[file][start:end]
-                text = spliced(text, [Splice(file, *splice) for splice in splices], start)
-                new = _defined(text, file, name, vars(self.loader.load(file)))
-                for live in self.functions.get((file, name), ()):
-                    undo.append((live, live.__code__, live.__defaults__))
-                    live.__code__, live.__defaults__ = new.__code__, new.__defaults__
-            yield
-        finally:
-            for live, code, defaults in undo:
-                live.__code__, live.__defaults__ = code, defaults
-
-
-def _defined(text: str, file: str, name: str, namespace: dict[str, Any]) -> FunctionType:
-    owner, _, own_name = name.rpartition(".")
-    made: dict[str, Any] = {}
-    source = f"class {owner}:\n{text}" if owner else text
-    exec(_compiled(source, file), namespace, made)
-    function: FunctionType = (vars(made[owner]) if owner else made).get(own_name)  # type: ignore[assignment]
-    return function
-
-
-@lru_cache(maxsize=256)
-def _compiled(source: str, file: str) -> CodeType:
-    """Each batch of glances asks for the same few texts."""
-    return compile(source, file, "exec", dont_inherit=True)
