@@ -33,8 +33,8 @@ def install(requirement: str) -> None:
 
 
 def main() -> int:
-    if sys.version_info < (3, 11):  # noqa: UP036 - this runs before anything has checked
-        sys.exit("grader needs Python 3.11 or later.")
+    if sys.version_info < (3, 15):  # noqa: UP036 - this runs before anything has checked
+        sys.exit("grader needs Python 3.15 or later.")
     if len(sys.argv) < 2 or sys.argv[1] not in TASKS:
         sys.exit(__doc__)
     requirement, module = TASKS[sys.argv[1]]

@@ -31,7 +31,7 @@ class Cost(NamedTuple):
     main_memory: float  # MB: the first process's highest resident size
     output: str
 
-    def each(self, count: int) -> "Cost":
+    def each(self, count: int) -> Cost:
         return self._replace(cpu=self.cpu / count, wall=self.wall / count)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack, closing
 from copy import deepcopy
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
@@ -21,9 +21,10 @@ from grader.model.edit import Sources
 from grader.model.result import Confinement, Result, ungraded
 from grader.model.submission import Submission
 from grader.sandbox.process import Launcher, launcher
-
-if TYPE_CHECKING:
-    from grader.assignment.reference import Reference
+lazy from grader.assignment.reference import Reference
+lazy from grader.mend.live_key import LiveKey
+lazy from grader.mend.mending import mend
+lazy from grader.sandbox import confine, selftest
 
 
 class Pipeline:
@@ -51,15 +52,12 @@ class Pipeline:
     def for_grading(
         cls,
         assignment: Assignment,
-        reference: "Reference",
+        reference: Reference,
         seed: int,
         confinement: Confinement = "landlock",
         hidden: Sequence[Path] = (),
     ) -> Self:
         """The reference with a secret seed, in a sandbox proved to keep out of `hidden`."""
-        from grader.mend.live_key import LiveKey
-        from grader.sandbox import confine, selftest
-
         assignment = reference.with_staff_checks(assignment)
         hidden = [path.resolve() for path in (reference.folder, *hidden) if path.exists()]
         confinement = confine.choose(confinement, hidden)
@@ -114,8 +112,6 @@ class Pipeline:
             seen = observer.observe(sources, to_run)
             findings = Findings(seen, seen, sources, self.key.telling)
             if not all(compared.ok for compared in seen.values()):
-                from grader.mend.mending import mend
-
                 if before_searching:
                     before_searching(write(deepcopy(result), findings))
                 findings = mend(observer, sources, to_run, seen, search)
@@ -132,7 +128,7 @@ class Pipeline:
             seen = observer.observe(texts, self._with_prerequisites(parts))
         return [compared for compared in seen.values() if not compared.ok]
 
-    def _require_full_marks(self, reference: "Reference") -> None:
+    def _require_full_marks(self, reference: Reference) -> None:
         """Whatever the solution loses here, every student would lose too."""
         if failed := self.failures(reference.solution):
             first = failed[0]

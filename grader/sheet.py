@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+lazy from bs4.dammit import UnicodeDammit
+
 from grader.errors import GraderError
 
 MAX_MEGABYTES = 50
@@ -77,8 +79,6 @@ class Sheet:
 
 def read_sheet(path: Path, is_header: Callable[[list[str], list[str]], bool], wanted: str) -> Sheet:
     """`is_header` sees a row's cells and those below; it also settles the delimiter."""
-    from bs4.dammit import UnicodeDammit
-
     if path.stat().st_size > MAX_MEGABYTES * 2**20:
         raise GraderError(f"{path} is over {MAX_MEGABYTES} MB, too large for a sheet")
     saved = path.read_bytes()

@@ -143,7 +143,9 @@ def test_no_socket_opens(grade, kind):
     "code",
     [
         "os.kill(PID, 15)",
-        "os.pidfd_open(PID)",
+        # pidfd_open, which some builds of Python leave out
+        "import ctypes; c = ctypes.CDLL(None, use_errno=True); c.syscall(434, PID, 0); "
+        "raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))",
         "os.sched_setaffinity(PID, [0])",
         "import resource; resource.prlimit(PID, resource.RLIMIT_CORE)",
         "fcntl.fcntl(1, fcntl.F_SETOWN, PID)",

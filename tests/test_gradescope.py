@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from support import ASSIGNMENT, LAYERS, NET, ROOT, grader, solution, starting_with, write
 
-SYSTEM_PYTHON = "/usr/bin/python3"
+SYSTEM_PYTHON = os.path.realpath(sys.executable)
 WITHOUT_LANDLOCK = """
 import errno, os, sys, pyseccomp
 absent = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
@@ -24,7 +24,7 @@ os.execvp("bash", ["bash", sys.argv[1]])
 CANDIDATE = """
 import collections, ensurepip, sys
 version = collections.namedtuple("version", "major minor micro releaselevel serial")
-sys.version_info = version(3, 11, 0, "candidate", 1)
+sys.version_info = version(3, 15, 0, "candidate", 1)
 exec(sys.argv[1])
 """
 STAFF_CHECK = '''
@@ -40,12 +40,12 @@ class Container:
 
     def __init__(self, folder):
         self.root, self.tools = folder / "autograder", folder / "bin"
-        # Only the added archive has a python3.12; the python3.11 at hand is a release candidate.
+        # The python3.15 at hand is a release candidate. Only the added archive has a final one.
         ppa = self.tools / "ppa"
-        link = f"ln -s {SYSTEM_PYTHON} {self.tools}/python3.12"
-        install = f'if [ "$3" = python3.12 ]; then [ -e {ppa} ] && {link}; fi'
+        link = f"ln -sf {SYSTEM_PYTHON} {self.tools}/python3.15"
+        install = f'if [ "$3" = python3.15 ]; then [ -e {ppa} ] && {link}; fi'
         candidate = f'exec {SYSTEM_PYTHON} -c "$CANDIDATE" "$3"'
-        scripts = {"python3": "exit 1", "python3.11": candidate, "apt-get": install}
+        scripts = {"python3": "exit 1", "python3.15": candidate, "apt-get": install}
         scripts["add-apt-repository"] = f": > {ppa}"
         write(self.tools, {name: f"#!/bin/sh\n{text}" for name, text in scripts.items()})
         for tool in self.tools.iterdir():
@@ -83,11 +83,11 @@ def autograder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def container(autograder):
-    usable = "import ensurepip, sys; sys.exit(sys.version_info < (3, 11))"
-    if sys.platform != "linux" or os.getuid() or not os.path.exists(SYSTEM_PYTHON):
+    usable = "import ensurepip, os; os.setuid(65534); os.listdir(os.path.dirname(os.__file__))"
+    if sys.platform != "linux" or os.getuid():
         pytest.skip("needs root on Linux")
     if subprocess.run([SYSTEM_PYTHON, "-c", usable]).returncode:
-        pytest.skip("needs a system Python of 3.11 or newer, with venv")
+        pytest.skip("needs a Python with venv that every user can read")
     with tempfile.TemporaryDirectory() as folder:  # pytest's own is closed to other users
         os.chmod(folder, 0o755)
         made = Container(Path(folder))

@@ -59,7 +59,7 @@ def install():
     WORK.mkdir(parents=True)
     if not SCRIPTS.exists():
         create = ["micromamba", "create", "-y", "-q", "-p", FOLDER / "python", "-c", "conda-forge"]
-        subprocess.run([*create, "--platform", "win-64", "python=3.11"], check=True)
+        subprocess.run([*create, "--platform", "win-64", "python=3.15"], check=True)
         expect("python -m venv", wine(FOLDER / "python/python.exe", "-m", "venv", "venv"), 0)
     grader("release", "--out", WORK / "release.zip", check=True)
     shutil.unpack_archive(WORK / "release.zip", WORK)

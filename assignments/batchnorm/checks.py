@@ -383,7 +383,7 @@ def is_of_2017(code):
     """Those starters have no layer norm, and a switch for batch norm."""
     try:
         return not code.layernorm_forward
-    except (NotImplementedError, AttributeError):  # a course may have dropped layer norm
+    except NotImplementedError, AttributeError:  # a course may have dropped layer norm
         return "use_batchnorm" in code.FullyConnectedNet.__init__.__code__.co_varnames
 
 

@@ -4,7 +4,7 @@ import math
 import re
 import tomllib
 from collections.abc import Callable, Collection
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from grader.assignment.script import is_notebook
 from grader.errors import GraderError, Problems
@@ -15,7 +15,6 @@ NAME_PATTERN = r"[A-Za-z][\w-]*"
 _MODULE_PATH = r"([A-Za-z_]\w*/)*[A-Za-z_]\w*\.py"
 _NOTEBOOK = r"[^/\\]+\.ipynb"
 _FILES = 'importable paths such as "lab/layers.py", or the notebook'
-T = TypeVar("T")
 
 
 class Table:
@@ -30,7 +29,7 @@ class Table:
                 raise self.error(key, f"is not a known key; use {', '.join(keys)}")
 
     @classmethod
-    def parse(cls, text: str, file: str, keys: Collection[str] | None) -> "Table":
+    def parse(cls, text: str, file: str, keys: Collection[str] | None) -> Table:
         try:
             return cls(tomllib.loads(text), file, keys)
         except tomllib.TOMLDecodeError as error:
@@ -44,7 +43,7 @@ class Table:
             raise self.error(key, "is missing")
         return self.values.get(key, default)
 
-    def table(self, key: str, keys: Collection[str] | None, default: Any = None) -> "Table":
+    def table(self, key: str, keys: Collection[str] | None, default: Any = None) -> Table:
         return Table(self.get(key, default), self.file, keys, f"{self.path}{key}.")
 
     def text(self, key: str, pattern: str = r"(?s).*\S.*", wanted: str = "text in quotes") -> str:
@@ -84,7 +83,7 @@ def parse_manifest(text: str, file: str = MANIFEST) -> Manifest:
     top = Table.parse(text, file, [k for k in Manifest.__annotations__ if k != "dropped_questions"])
     problems = Problems()
 
-    def read(reader: Callable[..., T], *args: Any) -> T:
+    def read[T](reader: Callable[..., T], *args: Any) -> T:
         with problems.noting():
             return reader(*args)
         return cast(T, None)  # never used: the problem is raised first

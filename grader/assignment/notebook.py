@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterator
 from itertools import takewhile
 from typing import Any
 
+lazy import nbformat
+
 from grader.errors import GraderError
 
 _METADATA = {
@@ -15,8 +17,6 @@ _METADATA = {
 
 def build_notebook(source: str, dropped_questions: Collection[int] = ()) -> str:
     """A ```python fence is a code cell, the rest is markdown, and a line of --- ends a cell."""
-    import nbformat
-
     v4: Any = nbformat.v4
     new_cell = {"code": v4.new_code_cell, "markdown": v4.new_markdown_cell}
     texts = [(kind, text) for kind, lines in _cells(source) if (text := "\n".join(lines).strip())]

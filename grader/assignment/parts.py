@@ -17,7 +17,7 @@ Observer = Callable[[Any, Any], Mapping[str, Any]]
 
 @dataclass(eq=False)
 class Check:
-    part: "Part"
+    part: Part
     observe: Observer
     name: str
     title: str
@@ -26,8 +26,8 @@ class Check:
     kind: Kind
     tolerance: float
     absolute: float | None
-    after: "Check | None"
-    builds_on: "Check | None"
+    after: Check | None
+    builds_on: Check | None
     is_staff_only: bool = False
 
     @property
@@ -60,12 +60,12 @@ class Part:
     name: str
     title: str
     functions: Sequence[str]
-    needs: Sequence["Part"] = ()
-    follows: Sequence["Part"] = ()
-    over: Sequence["Part | str"] = ()
+    needs: Sequence[Part] = ()
+    follows: Sequence[Part] = ()
+    over: Sequence[Part | str] = ()
     checks: list[Check] = field(default_factory=list, init=False)
     # What it lost to parts that have no points.
-    dropped_needs: list["Part"] = field(default_factory=list, init=False)
+    dropped_needs: list[Part] = field(default_factory=list, init=False)
     dropped_beneath: list[str] = field(default_factory=list, init=False)
     dropped_checks: list[Check] = field(default_factory=list, init=False)
 
@@ -111,7 +111,7 @@ class Part:
         return declare
 
     @property
-    def beneath(self) -> list["Part"]:
+    def beneath(self) -> list[Part]:
         return [item for item in self.over if isinstance(item, Part)]
 
     @property
@@ -135,7 +135,7 @@ class Part:
         return self.graded_beneath + self.named_beneath + self.dropped_beneath
 
     @property
-    def prerequisites(self) -> list["Part"]:
+    def prerequisites(self) -> list[Part]:
         """Every other part that its verdict depends on."""
         linked = [
             other.part

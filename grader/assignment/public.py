@@ -3,7 +3,6 @@
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from grader.assignment.data import data_in, working_in
 from grader.assignment.manifest import MANIFEST, parse_manifest
@@ -11,9 +10,7 @@ from grader.assignment.regions import definitions
 from grader.assignment.script import is_notebook, read_notebook, script_in
 from grader.errors import GraderError
 from grader.model.manifest import Manifest
-
-if TYPE_CHECKING:
-    from grader.assignment.parts import Part
+lazy from grader.assignment.parts import Part, load_parts
 
 DEFAULT_ASSIGNMENT = "batchnorm"
 KEY, FINGERPRINTS = "key.jsonl", "fingerprints.jsonl"
@@ -34,18 +31,16 @@ class Assignment:
     data: Path | None = None  # the folder that all code runs in, if the starter has data files
 
     @cached_property
-    def declared_parts(self) -> dict[str, "Part"]:
-        from grader.assignment.parts import load_parts
-
+    def declared_parts(self) -> dict[str, Part]:
         with working_in(self.data):
             return load_parts(self.checks, self.staff_checks, list(self.manifest.parts))
 
     @cached_property
-    def parts(self) -> dict[str, "Part"]:
+    def parts(self) -> dict[str, Part]:
         return {name: self.declared_parts[name] for name in self.manifest.parts}
 
     @property
-    def dropped_parts(self) -> list["Part"]:
+    def dropped_parts(self) -> list[Part]:
         """Those in checks.py to which the manifest gives no points."""
         return [part for name, part in self.declared_parts.items() if name not in self.parts]
 

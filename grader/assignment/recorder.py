@@ -33,7 +33,7 @@ class Step(NamedTuple):
     args: list[Any]
     kwargs: dict[str, Any]
     place: Place
-    reads: list["Traced"]
+    reads: list[Traced]
     changes: list[Array]
 
 
@@ -107,7 +107,7 @@ class Recorder:
 
     def _add(
         self, name: str, args: Any, kwargs: Any, reads: Any, changes: Any, result: Any
-    ) -> "Traced":
+    ) -> Traced:
         self.room -= 1
         if self.room < 0:
             raise Endless(current_place())

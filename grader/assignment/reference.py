@@ -61,7 +61,7 @@ class Reference:
             )
         return replace(assignment, staff_checks=self.checks)
 
-    def fitted_to(self, assignment: Assignment) -> "Reference":
+    def fitted_to(self, assignment: Assignment) -> Reference:
         """Less the mistakes of dropped parts, and the forms that no longer fit the solution."""
         forms, unfitting = [], Problems()
         for form in self.forms:

@@ -37,7 +37,7 @@ _UNHOOKED = """
     array asarray asanyarray ascontiguousarray asfortranarray asarray_chkfinite require
     zeros ones empty full eye identity
 """
-_ABSENT = object()
+_ABSENT = sentinel("_ABSENT")
 Function = Callable[..., Any]
 Record = dict[str, Any]
 

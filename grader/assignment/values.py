@@ -64,7 +64,7 @@ def as_numbers(value: Any) -> Array | None:
             value = [untensored(item) for item in value]
         try:
             value = np.asarray(untensored(value))
-        except (ValueError, TypeError, RuntimeError):  # ragged, or with tensors further down
+        except ValueError, TypeError, RuntimeError:  # ragged, or with tensors further down
             return None
     if value.dtype.kind == "O" and value.size:
         if not all(isinstance(item, numbers.Number) for item in value.flat):

@@ -14,6 +14,7 @@ from grader.files import write_atomically
 from grader.mend.key import PUBLIC_SEED
 from grader.mend.live_key import LiveKey
 from grader.mend.signing import stale
+lazy from grader.assignment.notebook import build_notebook
 
 
 class Built(NamedTuple):
@@ -59,8 +60,6 @@ def _starter_files(
         ]
     manifest, source = assignment.manifest, assignment.folder / "notebook.md"
     if manifest.notebook and source.exists():
-        from grader.assignment.notebook import build_notebook
-
         with problems.noting():
             text = without_passages(read_text(source), assignment)
             files[manifest.notebook] = build_notebook(text, manifest.dropped_questions)

@@ -20,7 +20,7 @@ _WHEEL = "Wheel-Version: 1.0\nGenerator: grader\nRoot-Is-Purelib: true\nTag: py3
 _README = """\
 # Install
 
-With Python 3.11 or newer, in a terminal in this folder:
+With Python 3.15 or newer, in a terminal in this folder:
 
     python3 -m venv .venv        # on Windows: py -m venv .venv
     source .venv/bin/activate    # on Windows: .venv\\Scripts\\activate

@@ -23,7 +23,7 @@ from grader.intake.entry import Entry
 def whoever_runs_this() -> str:
     try:
         return getpass.getuser()
-    except (KeyError, OSError):
+    except KeyError, OSError:
         return "staff"
 
 

@@ -7,18 +7,15 @@ from grader.batch.digests import digest, grader_digest
 from grader.gradebook.standing import Standing
 from grader.model.manifest import Manifest
 from grader.model.result import Result
+lazy from grader.report.html import staff_page, student_report
 
 
 def render_report(result: Result, manifest: Manifest, standing: Standing) -> bytes:
-    from grader.report.html import student_report
-
     page = student_report(result, manifest, standing) + footer_of(result, manifest, standing)
     return page.encode(errors="backslashreplace")
 
 
 def render_staff_page(result: Result, manifest: Manifest, standing: Standing) -> bytes:
-    from grader.report.html import staff_page
-
     page = staff_page(result, manifest, standing) + footer_of(result, manifest, standing)
     return page.encode(errors="backslashreplace")
 

@@ -21,7 +21,7 @@ _HUNG_UP = (EOFError, OSError, ValueError, pickle.UnpicklingError)
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 @contextmanager

@@ -81,7 +81,7 @@ class Output:
         self._outlines: dict[str, tuple[int, Result]] = {}  # each with its file's state
 
     @contextmanager
-    def locked(self) -> Iterator["Output"]:
+    def locked(self) -> Iterator[Output]:
         if not self.is_ours():
             written = (self.results, self.reports, self.record, self.grades, self.index)
             for path in (*written, self.staff, *self.similar):
@@ -170,7 +170,7 @@ class Output:
         """None if there is no result, or one that has to be made again."""
         try:
             result = upgraded(json.loads((self.results / f"{student}.json").read_bytes()))
-        except (FileNotFoundError, ValueError, KeyError, TypeError):
+        except FileNotFoundError, ValueError, KeyError, TypeError:
             return None
         if result["format"] != FORMAT:
             raise GraderError(

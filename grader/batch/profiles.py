@@ -3,7 +3,6 @@
 import sys
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from grader.assignment.public import Assignment
 from grader.batch.digests import digest, grader_digest
@@ -12,9 +11,7 @@ from grader.model.result import Result
 from grader.model.submission import Submission
 from grader.similar.clues import Profile, Profiler
 from grader.similar.work import Work, work_in_result, work_of
-
-if TYPE_CHECKING:
-    from grader.batch.output import Output
+lazy from grader.batch.output import Output
 
 
 class Profiles:
@@ -34,7 +31,7 @@ class Profiles:
     def _encode(self, work: Work, result: Result) -> bytes:
         return b"\n".join([self._version, origin_of(result), self.profiler.profile(work).encode()])
 
-    def read(self, output: "Output", student: str, origin: bytes) -> Profile:
+    def read(self, output: Output, student: str, origin: bytes) -> Profile:
         """A student kept from an earlier download may have an older profile, or none."""
         path, work = output.profile(student), None
         with suppress(FileNotFoundError, ValueError):

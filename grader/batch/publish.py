@@ -1,7 +1,5 @@
 """Brings reports, class pages and grades.csv up to date with the results and the marks."""
 
-from typing import TYPE_CHECKING
-
 from grader.batch.decisions import grades_of, read_sheets
 from grader.batch.digests import digest
 from grader.batch.drawing import drawn_from, ends_with, footer_of, render_report, render_staff_page
@@ -9,9 +7,8 @@ from grader.batch.output import Output
 from grader.files import replacing, write_atomically
 from grader.gradebook.book import Book
 from grader.gradebook.grades import Grades
-
-if TYPE_CHECKING:
-    from grader.report.classpage import ClassPages
+lazy from grader.report.classpage import ClassPages
+lazy from grader.report.pages import render_into
 
 
 def publish(output: Output, book: Book) -> Grades:
@@ -61,8 +58,6 @@ def _publish_reports(output: Output, grades: Grades) -> list[str]:
 
 
 def _publish_class_pages(output: Output, grades: Grades) -> None:
-    from grader.report.pages import render_into
-
     book, pages = grades.book, class_pages(output, grades)
     write_atomically(output.index, render_index(pages, output, grades))
     for question in book.terms.manifest(book.manifest).questions:
@@ -73,9 +68,7 @@ def _publish_class_pages(output: Output, grades: Grades) -> None:
                 file.write(footer.encode())
 
 
-def class_pages(output: Output, grades: Grades) -> "ClassPages":
-    from grader.report.classpage import ClassPages
-
+def class_pages(output: Output, grades: Grades) -> ClassPages:
     book = grades.book
     pages = ClassPages(book.terms.manifest(book.manifest), output.settings.model_answers)
     for student, grade in grades.by_student.items():
@@ -83,7 +76,7 @@ def class_pages(output: Output, grades: Grades) -> "ClassPages":
     return pages
 
 
-def render_index(pages: "ClassPages", output: Output, grades: Grades) -> str:
+def render_index(pages: ClassPages, output: Output, grades: Grades) -> str:
     missing = [member.name for member in grades.book.missing.values()]
     # `grade` compares the class after it has published, and notes its download before.
     compared = bool(output.settings.downloads) or output.similar[1].exists()

@@ -33,6 +33,9 @@ from grader.gradebook.grades import listed
 from grader.lms.download import find_entries
 from grader.model.manifest import Manifest
 from grader.model.result import Confinement
+lazy from grader.batch.cluster import IN_FLIGHT, cluster_workers
+lazy from grader.batch.profiles import Profiles
+lazy from grader.batch.similar import compare_class, read_outside
 
 
 @dataclass
@@ -145,9 +148,6 @@ def _grade_and_publish(
     download: Path, output: Output, batch: Batch, jobs: int, scheduler: str | None, only: str | None
 ) -> Summary:
     """Each step lets go of what it has read, so that a large class is in memory only once."""
-    from grader.batch.profiles import Profiles
-    from grader.batch.similar import compare_class, read_outside
-
     profiles = Profiles(batch.assignment)
     outside = read_outside(profiles, output, download)
     summary, in_download = _grade_changed(download, output, batch, jobs, scheduler, only)
@@ -183,8 +183,6 @@ def _grade_changed(
     summary, progress = Summary(), Progress(f"{found.layout} as {manifest.name}", len(entries))
     workers, window = local_workers(batch, jobs), 4 * jobs
     if scheduler:
-        from grader.batch.cluster import IN_FLIGHT, cluster_workers
-
         workers, window = cluster_workers(batch, scheduler), IN_FLIGHT
     with workers as submit, progress:
         for graded in _as_finished(submit, tasks, window):

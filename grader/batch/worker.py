@@ -5,7 +5,7 @@ import traceback
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from grader.assignment.public import Assignment
 from grader.assignment.reference import Reference
@@ -20,9 +20,8 @@ from grader.intake.read import describe_entry, read_entry
 from grader.lms.download import Entry
 from grader.model.result import Confinement, Result, ungraded
 from grader.model.submission import ACCEPT_OR_CORRECT, Source, Submission
-
-if TYPE_CHECKING:
-    from grader.pipeline import Pipeline
+lazy from grader.batch.profiles import Profiles
+lazy from grader.pipeline import Pipeline
 
 GRADER_FAILED = "The grader itself failed, which says nothing about the work."
 
@@ -105,8 +104,6 @@ class Worker:
     """Grades one submission at a time, and starts its pipeline when the first needs it."""
 
     def __init__(self, batch: Batch) -> None:
-        from grader.batch.profiles import Profiles
-
         self.profiles = Profiles(batch.assignment)
         self.batch, self.stack = batch, ExitStack()
         self.pipeline: Pipeline | None = None
@@ -128,12 +125,10 @@ class Worker:
             self.close()  # it may be what broke
             return failure(batch, task, _cause(error))
 
-    def _start(self) -> "Pipeline":
+    def _start(self) -> Pipeline:
         """Stops the run if it fails, or every result would be replaced by a failure."""
         batch = self.batch
         try:
-            from grader.pipeline import Pipeline
-
             return self.stack.enter_context(
                 Pipeline.for_grading(
                     batch.assignment, batch.reference, batch.seed, batch.confinement, batch.hidden
@@ -149,7 +144,7 @@ class Worker:
         self.stack.close()
 
 
-def _better_versions(pipeline: "Pipeline", submission: Submission, result: Result) -> list[str]:
+def _better_versions(pipeline: Pipeline, submission: Submission, result: Result) -> list[str]:
     """Choosing among versions can be wrong, and that matters only if another earns more."""
     reasons, score = [], result["score"] or 0
     for version in submission.passed_over if score < result["max_score"] else ():

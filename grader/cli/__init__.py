@@ -9,6 +9,7 @@ from importlib import import_module
 
 from grader.errors import GraderError
 from grader.sandbox.environment import ONE_THREAD
+lazy from grader.intake.storage import printable
 
 COMMANDS = {
     "start": "write the student handout",
@@ -35,8 +36,6 @@ def add_reference_option(parser: argparse.ArgumentParser) -> None:
 
 def as_text(message: str) -> str:
     """For a message that quotes what others wrote: the terminal shows it, and obeys none of it."""
-    from grader.intake.storage import printable
-
     return "\n".join(map(printable, message.split("\n")))
 
 

@@ -1,12 +1,16 @@
 import argparse
 import json
 from pathlib import Path
+lazy import webbrowser
 
 from grader.files import write_atomically
 from grader.model.result import Result
 from grader.student.handout import find_handout, handout_assignment
 from grader.student.screen import Screen
 from grader.student.selfcheck import self_check
+lazy from grader.report.html import student_report
+lazy from grader.student.debug import debug
+lazy from grader.student.watch import FOOTER_ROWS, watch
 
 REPORT = "grader-report.html"
 
@@ -28,14 +32,10 @@ def run(args: argparse.Namespace) -> int:
         # Not in a temporary folder, which some browsers may not read.
         args.html = (handout if handout.is_dir() else handout.parent) / REPORT
     if args.watch:
-        from grader.student.watch import FOOTER_ROWS, watch
-
         result = watch(handout, lambda: _check(args, handout, Screen(FOOTER_ROWS)))
     else:
         result = _check(args, handout, Screen())
     if args.debug:
-        from grader.student.debug import debug
-
         debug(handout, handout_assignment(handout, args.assignment), result)
     return 0 if result["fix_first"] is None else 1
 
@@ -49,13 +49,9 @@ def _check(args: argparse.Namespace, handout: Path, screen: Screen) -> Result:
     if args.json:
         write_atomically(args.json, json.dumps(result))
     if args.html:
-        from grader.report.html import student_report
-
         manifest = handout_assignment(handout, args.assignment).manifest
         write_atomically(args.html, student_report(result, manifest))
     if args.open:
-        import webbrowser
-
         print(f"\nThe full report is {args.html}", flush=True)
         webbrowser.open(args.html.resolve().as_uri())
         args.open = False  # under --watch, one tab to reload is enough

@@ -4,6 +4,9 @@ import argparse
 from pathlib import Path
 
 from grader.cli import add_reference_option
+lazy from grader.assignment.public import find_assignment
+lazy from grader.assignment.reference import read_reference
+lazy from grader.demo import run_demo
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -14,9 +17,5 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from grader.assignment.public import find_assignment
-    from grader.assignment.reference import read_reference
-    from grader.demo import run_demo
-
     assignment = find_assignment(args.assignment)
     return run_demo(args.out, assignment, read_reference(args.reference, assignment))

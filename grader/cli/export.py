@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from grader.cli import as_text
+lazy from grader.batch.export import export_class
 
 COURSE_OPTIONS = ("roster", "groups", "due", "grace", "penalty", "code_only")
 
@@ -64,8 +65,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from grader.batch.export import export_class
-
     lines = export_class(
         args.out,
         args.gradebook,

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from grader.cli import add_reference_option, as_text
 from grader.cli.export import add_course_options, course_options
+lazy from grader.batch.choice import choose
+lazy from grader.batch.run import grade_class
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -43,9 +45,6 @@ def positive(text: str) -> int:
 
 
 def run(args: argparse.Namespace) -> int:
-    from grader.batch.choice import choose
-    from grader.batch.run import grade_class
-
     assignment, reference, subfolder = choose(
         args.download, args.out, args.assignment, args.reference, args.subfolder
     )

@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+lazy from grader.desk.serve import serve
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -18,7 +20,5 @@ def port(text: str) -> int:
 
 
 def run(args: argparse.Namespace) -> int:
-    from grader.desk.serve import serve
-
     serve(args.out, args.port, open_browser=not args.no_open)
     return 0

@@ -5,6 +5,7 @@ from grader.assignment.script import is_notebook
 from grader.authoring.new import from_assignment, from_template, new_folders
 from grader.cli import add_reference_option, as_text
 from grader.errors import GraderError
+lazy from grader.authoring.importing.write import from_notebook
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,8 +29,6 @@ def run(args: argparse.Namespace) -> int:
         raise GraderError("--package and --reference are for a copy: add --from ASSIGNMENT")
     with new_folders(args.name, Path()) as (public, secret):
         if source and is_notebook(source):
-            from grader.authoring.importing.write import from_notebook
-
             notes = from_notebook(public, secret, Path(source))
             advice = f"From now on, edit the notebook in {secret / 'solution'} and the checks."
         elif source:

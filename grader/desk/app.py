@@ -47,7 +47,7 @@ class Door:
         self.ticket = secrets.token_urlsafe(24)  # good for one visit: `ps` shows a browser's link
         self._desk, self._app = desk, _application(desk)
 
-    def __call__(self, environ: "WSGIEnvironment", start: "StartResponse") -> Iterable[bytes]:
+    def __call__(self, environ: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
         asked = Request(environ, populate_request=False)
         given, slash, path = environ.get("PATH_INFO", "").removeprefix("/").partition("/")
         if asked.host.rsplit(":", 1)[0] not in _LOOPBACK or _from_another_site(asked):

@@ -9,6 +9,7 @@ from grader.assignment.reference import read_reference
 from grader.batch.corrections import download_of
 from grader.batch.output import Output
 from grader.errors import GraderError
+lazy from grader.batch.run import grade_class
 
 
 def assignment_of(output: Output) -> Assignment:
@@ -17,8 +18,6 @@ def assignment_of(output: Output) -> Assignment:
 
 
 def grade_again(out: Path, student: str) -> str:
-    from grader.batch.run import grade_class
-
     output = Output(out)
     output.read_settings()
     assignment, download = assignment_of(output), download_of(output, student)

@@ -14,6 +14,7 @@ from grader.mend.key import Key
 from grader.model.result import MAY_RISE, CheckResult, PartResult, Result
 from grader.model.submission import Submission
 from grader.sandbox.session import History
+lazy from grader.mend.signing import stale
 
 LARGE_CHARGE = 0.1  # of the whole assignment
 SLOW_SECONDS = 20
@@ -77,8 +78,6 @@ def add_notes(result: Result, submission: Submission, history: History, key: Key
         if source := submission.sources.get(file):
             result["notes"].append(f"At {source.describe(line)}: {advice}. It costs no points.")
     if unnamed := {f["part"] for f in result["faults"] if "signature" in f and not f["mistake"]}:
-        from grader.mend.signing import stale
-
         result["attention"] += stale(key, unnamed)
     if history.cut_short:  # on a slow machine it may be right, so a person decides
         result["held"].append(

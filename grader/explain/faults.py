@@ -10,6 +10,8 @@ from grader.mend.key import Key
 from grader.model.result import FaultResult
 from grader.model.submission import Submission
 from grader.model.trail import Place
+lazy from grader.explain.places import Lead, find_lead
+lazy from grader.mend.program import Program
 
 MOST_LINES = 3
 
@@ -108,9 +110,6 @@ def _places_and_words(
         return [], f"It cannot run until `{waited_for.name}` does.", check
     if _only_waits(fault, findings):
         return [], "These checks count once the faults before them are put right.", check
-
-    from grader.explain.places import Lead, find_lead
-    from grader.mend.program import Program
 
     program = Program(findings.text, key.assignment)
     passing, leads = findings.passing.get(fault.part, []), {}

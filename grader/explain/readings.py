@@ -1,6 +1,5 @@
 """Reads a wrong value as a TA would, whether or not the mistake has a name."""
 
-import os
 
 import numpy as np
 
@@ -72,7 +71,8 @@ def shown(value: Comparison) -> object:
 
 def first_difference(one: str, other: str) -> int:
     """Where to start showing two texts so that the place where they part is seen."""
-    same = len(os.path.commonprefix([one, other]))  # noqa: RUF071 - they are not paths
+    differing = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    same = next(differing, min(len(one), len(other)))
     return same - MAX_TEXT // 4 if same > MAX_TEXT // 2 else 0
 
 

@@ -39,7 +39,7 @@ class Grades:
         book: Book,
         digests: Mapping[str, str] | None = None,  # of the last run
         remarks: Sequence[str] = (),  # about the class as such
-        earlier: "Grades | None" = None,
+        earlier: Grades | None = None,
     ) -> None:
         self.book, self._remarks, self._digests = book, remarks, digests or {}
         self._standings = {student: book.standing(student) for student in book.results}

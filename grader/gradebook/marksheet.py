@@ -201,7 +201,7 @@ class MarksSheet:
             return name
         try:
             return self.path.owner()
-        except (KeyError, NotImplementedError, OSError):
+        except KeyError, NotImplementedError, OSError:
             return self.path.name
 
     def students(self) -> set[str]:

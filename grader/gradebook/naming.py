@@ -40,7 +40,7 @@ def naming(book: Book, group: Shared, title: str, sentence: str, price: str) -> 
         {**words, "part": group.faults[0].part, "signature": signature},
         {"points": checked_number(price, "The price", group.most)} if price else None,
     )
-    changes = map(Change, keys_of(group.id), values)
+    changes = map(Change, keys_of(group.id), values, strict=True)
     return [it for it in changes if it.value != book.record.value(it.key)]
 
 

@@ -36,7 +36,7 @@ class Policy:
             if match:
                 time = datetime.fromisoformat(match[1] + (match[2] or ""))
                 return time.replace(tzinfo=ZoneInfo(match[3])) if match[3] else time
-        except (ValueError, OSError, ZoneInfoNotFoundError):
+        except ValueError, OSError, ZoneInfoNotFoundError:
             pass
         raise GraderError(
             f"--due {self.due!r} is not a date, time and known time zone, such as "

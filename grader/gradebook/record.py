@@ -55,7 +55,7 @@ class Action:
     at: str  # ISO 8601, in UTC
     via: str  # "desk", or the file that it was read from
     undoes: str
-    decisions: list["Decision"] = field(default_factory=list, repr=False, compare=False)
+    decisions: list[Decision] = field(default_factory=list, repr=False, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,7 +100,7 @@ class Record:
                 try:
                     if line.strip():
                         self._add(json.loads(line), path)
-                except (ValueError, KeyError, TypeError):
+                except ValueError, KeyError, TypeError:
                     number = path.read_bytes().count(b"\n", 0, self._bytes_read[path.name]) + 1
                     raise GraderError(
                         f"{path}, line {number}, is damaged. Restore the file, "

@@ -6,13 +6,14 @@ import shutil
 import stat
 import time
 from dataclasses import dataclass
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
+lazy import tarfile
+lazy import tempfile
+lazy import zipfile
+lazy from tarfile import TarInfo
+lazy from zipfile import ZipInfo
 
 from grader.intake.storage import MB, InZip, Unreadable, open_zip
-
-if TYPE_CHECKING:
-    from tarfile import TarInfo
-    from zipfile import ZipInfo
 
 # A copy of a.tar.gz is named a.tar-1.gz or a.tar (1).gz.
 _SUFFIX = re.compile(
@@ -59,9 +60,6 @@ def open_archive(name: str, raw: IO[bytes], bounds: Bounds | None = None) -> InZ
 
 def _tar_as_zip(raw: IO[bytes], bounds: Bounds, with_data: bool) -> IO[bytes]:
     """One pass, since going back in a compressed tar means unpacking it from its start."""
-    import tarfile
-    import tempfile
-    import zipfile
 
     class Member(tarfile.TarInfo):
         def _proc_member(self, archive: tarfile.TarFile) -> Any:
@@ -90,14 +88,12 @@ def _tar_as_zip(raw: IO[bytes], bounds: Bounds, with_data: bool) -> IO[bytes]:
                     needed = with_data or is_wanted(member.name.rpartition("/")[2])
                     if needed and member.isreg() and (content := tar.extractfile(member)):
                         shutil.copyfileobj(content, copy)
-    except (tarfile.TarError, EOFError):
+    except tarfile.TarError, EOFError:
         raise Unreadable("is damaged or is not a tar archive") from None
     return repacked
 
 
-def _zip_member(member: "TarInfo") -> "ZipInfo":
-    from zipfile import ZipInfo
-
+def _zip_member(member: TarInfo) -> ZipInfo:
     earliest, latest = _ZIP_YEARS
     saved = time.localtime(min(max(member.mtime, earliest), latest))
     info = ZipInfo(member.name.encode(errors="replace").decode(), saved[:6])

@@ -4,6 +4,8 @@ import json
 import re
 from typing import NamedTuple
 
+lazy import nbformat
+
 from grader.assignment.script import tags_of
 from grader.intake.listing import File
 from grader.intake.pictures import split_pictures
@@ -66,8 +68,6 @@ def _parse(data: bytes) -> list[Cell]:
     except ValueError as error:
         raise Unreadable(f"is {'damaged' if data else 'empty'}: {error}") from None
     if isinstance(notebook, dict) and "worksheets" in notebook:
-        import nbformat  # slow to import, so kept for the old format
-
         old = nbformat.reader.reads(json.dumps(notebook))  # type: ignore[no-untyped-call]
         notebook = nbformat.convert(old, 4)  # type: ignore[no-untyped-call]
     if not isinstance(notebook, dict) or not isinstance(notebook.get("cells"), list):

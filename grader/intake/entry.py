@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
+lazy from datetime import datetime
 
 from grader.intake.archives import open_archive
 from grader.intake.listing import MAX_READ
@@ -62,8 +63,6 @@ def _in_archive(download: str, route: Route, _version: object) -> Node:
 
 def iso_time(text: str) -> str | None:
     """From Gradescope's or nbgrader's spelling; None unless the offset is certain."""
-    from datetime import datetime
-
     text = re.sub(r" ?(UTC|GMT|Z)$", "+00:00", text.strip())
     try:
         time = datetime.fromisoformat(re.sub(r" (?=[+-])", "", text))

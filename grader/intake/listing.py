@@ -56,12 +56,12 @@ def plain_name(name: str) -> str:
 class Wrapping(NamedTuple):
     """What a file came in."""
 
-    archives: tuple["File", ...] = ()  # outermost first
+    archives: tuple[File, ...] = ()  # outermost first
     upload: int = 0  # the LMS's id of the upload, if it gives one
 
 
 class File:
-    def __init__(self, listing: "Listing", route: Route, node: Node, wrapping: Wrapping):
+    def __init__(self, listing: Listing, route: Route, node: Node, wrapping: Wrapping):
         self.listing, self.route, self.node, self.wrapping = listing, route, node, wrapping
         self.name, self.folder = route[-1], route[:-1]
         self.plain_name = plain_name(self.name)
@@ -73,7 +73,7 @@ class File:
         with reading(self.origin):
             return [file.node.saved() for file in (*self.wrapping.archives, self)]
 
-    def is_older(self, other: "File") -> bool:
+    def is_older(self, other: File) -> bool:
         """False unless the LMS's order of uploads, or else the dates, clearly say so."""
         if self.wrapping.upload != other.wrapping.upload:
             return self.wrapping.upload < other.wrapping.upload

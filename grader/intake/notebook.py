@@ -13,6 +13,8 @@ from grader.intake.storage import Route, Unreadable
 from grader.intake.versions import MAX_VERSIONS, TOO_MANY, add_version
 from grader.intake.workbook import source_from
 from grader.model.submission import Submission, Version
+lazy from grader.intake.answers import find_answers, is_handout
+lazy from grader.intake.modules import add_code
 
 
 class Notebooks:
@@ -60,8 +62,6 @@ class Notebooks:
         coded = list(filter(self._code, self.named + self.others if search_all else self.named))
         if not coded:
             return
-        from grader.intake.modules import add_code
-
         best = prefer(prefer(coded, self.named.__contains__), self._is_near)
         best = newest(best, lambda file: file) if handed_in else best
         best = prefer(best, lambda file: file.name == self.assignment.manifest.notebook)
@@ -85,8 +85,6 @@ class Notebooks:
 
     def take_script(self, submission: Submission, handed_in: bool) -> None:
         """Where the notebook is itself the work. An untouched copy never counts over another."""
-        from grader.intake.answers import is_handout
-
         path = self.assignment.manifest.files[0]
         found = [file for file in self.named + self.others if self._cells(file)]
         found = prefer(found, lambda file: is_handout(self._cells(file), self.assignment))
@@ -119,8 +117,6 @@ class Notebooks:
 
     def take_answers(self, submission: Submission) -> None:
         """For each question, every answer that no newer notebook replaces."""
-        from grader.intake.answers import find_answers, is_handout
-
         if not self.files:
             submission.notes.append(f"{self.assignment.manifest.notebook} was not handed in.")
         copies = [

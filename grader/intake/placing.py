@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from grader.assignment.public import Assignment
 from grader.intake.listing import File, Listing, original_name, plain_name
@@ -17,7 +17,6 @@ MAX_SEARCHED = 1_000  # files
 MAX_SEARCHED_TEXT = 4 * MB
 _MODULE = re.compile(r"\w+\.py")
 _IMPORT = re.compile(r"^[ \t]*+(?:from|import) .*", re.M)
-T = TypeVar("T")
 
 
 class Candidate(NamedTuple):
@@ -34,12 +33,12 @@ class Candidate(NamedTuple):
         return self.file.plain_name == plain_name(self.path.rpartition("/")[2])
 
 
-def prefer(items: list[T], test: Callable[[T], object]) -> list[T]:
+def prefer[T](items: list[T], test: Callable[[T], object]) -> list[T]:
     """Those that pass the test, if any do."""
     return items if len(items) < 2 else [item for item in items if test(item)] or items
 
 
-def newest(items: list[T], file: Callable[[T], File]) -> list[T]:
+def newest[T](items: list[T], file: Callable[[T], File]) -> list[T]:
     """Those that no other is clearly newer than."""
     latest = items[0]
     for item in items:

@@ -8,12 +8,11 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from typing import IO, TYPE_CHECKING
+from typing import IO
+lazy import zipfile
+lazy from zipfile import ZipFile, ZipInfo
 
 from grader.errors import GraderError
-
-if TYPE_CHECKING:
-    from zipfile import ZipFile, ZipInfo
 
 MB = 2**20
 Route = tuple[str, ...]  # the names that lead to a file or folder
@@ -34,7 +33,7 @@ def reading(name: str) -> Iterator[None]:
         yield
     except Unreadable as error:
         raise Unreadable(f"{name} {error}") from None
-    except (MemoryError, ImportError):
+    except MemoryError, ImportError:
         raise
     except Exception as error:
         cause = getattr(error, "strerror", None) or str(error)[:200] or type(error).__name__
@@ -51,16 +50,16 @@ class OnDisk:
         self.path, self.is_folder, self.is_file = path, is_folder, is_file
 
     @classmethod
-    def at(cls, path: str) -> "OnDisk":
+    def at(cls, path: str) -> OnDisk:
         mode = os.lstat(path).st_mode
         return cls(path, stat.S_ISDIR(mode), stat.S_ISREG(mode))
 
-    def child(self, name: str) -> "Node":
+    def child(self, name: str) -> Node:
         if os.path.basename(name) != name or name == "..":
             raise Unreadable("is not in the download")
         return OnDisk.at(os.path.join(self.path, name))
 
-    def children(self) -> dict[str, "Node"]:
+    def children(self) -> dict[str, Node]:
         with os.scandir(self.path) as found:
             return {
                 e.name: OnDisk(
@@ -86,14 +85,14 @@ class OnDisk:
 class InZip:
     """Nothing is ever extracted, and a folder's members are sorted out only when it is listed."""
 
-    def __init__(self, archive: "ZipFile", info: "ZipInfo | None" = None):
+    def __init__(self, archive: ZipFile, info: ZipInfo | None = None):
         self.archive, self.info = archive, info
         self.members: list[tuple[str, ZipInfo]] = []
         self.is_folder = info is None
         self.is_file = info is not None and not stat.S_ISLNK(info.external_attr >> 16)
 
     @cached_property
-    def _children(self) -> dict[str, "Node"]:
+    def _children(self) -> dict[str, Node]:
         files: dict[str, Node] = {}
         folders: dict[str, InZip] = {}
         for path, info in self.members:
@@ -106,12 +105,12 @@ class InZip:
                 files[name] = InZip(self.archive, info)
         return {**files, **folders}
 
-    def child(self, name: str) -> "Node":
+    def child(self, name: str) -> Node:
         if name not in self._children:
             raise Unreadable("is not in the download")
         return self._children[name]
 
-    def children(self) -> dict[str, "Node"]:
+    def children(self) -> dict[str, Node]:
         return self._children
 
     def saved(self) -> float:
@@ -150,8 +149,6 @@ class _Capped(io.BufferedReader):
 
 
 def open_zip(raw: IO[bytes], list_limit: int | None = None) -> InZip:
-    import zipfile
-
     file = _Capped(raw)  # type: ignore[arg-type,type-var,unused-ignore]
     file.cap = list_limit
     try:

@@ -5,6 +5,8 @@ from datetime import datetime
 from functools import cache, lru_cache
 from typing import Any
 
+lazy from dateparser.date import DateDataParser
+
 from grader.intake.entry import Entry
 from grader.intake.listing import latest_note
 from grader.intake.storage import printable
@@ -36,8 +38,6 @@ def _parsed(text: str) -> datetime | None:
 
 @cache
 def _parser() -> Any:
-    from dateparser.date import DateDataParser
-
     strict = {"PARSERS": ["absolute-time"], "STRICT_PARSING": True, "RETURN_TIME_AS_PERIOD": True}
     return DateDataParser(settings=strict)
 

@@ -5,6 +5,8 @@ import json
 import re
 import tarfile
 
+lazy from bs4 import BeautifulSoup
+
 from grader.zips import zipped
 
 _TARS = {".tar": "", ".tar.gz": "gz", ".tgz": "gz", ".tar.bz2": "bz2", ".tar.xz": "xz"}
@@ -74,8 +76,6 @@ def _without_folded(page: str) -> str:
 
 
 def _text_of(report: bytes) -> str:
-    from bs4 import BeautifulSoup
-
     page = BeautifulSoup(_without_folded(report.decode()), "html.parser")
     for tag in page(["style", "script", "svg", "title"]):
         tag.replace_with(" ")

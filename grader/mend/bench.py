@@ -96,7 +96,7 @@ class Bench:
             for own, glances in zip(edits.values(), reply["glances"], strict=True):
                 found.update(zip(own, map(Glance, glances), strict=True))
             return found, max(int(reply["lines"]), 0)
-        except (KeyError, TypeError, ValueError, OverflowError):
+        except KeyError, TypeError, ValueError, OverflowError:
             return {}, 0
 
     def try_edits(
@@ -141,7 +141,7 @@ class Bench:
         try:
             reports = [self._report(checks[0], sent) for sent in reply["reports"][: len(tries)]]
             return reports, max(int(reply["lines"]), 0)
-        except (KeyError, TypeError, ValueError, OverflowError):
+        except KeyError, TypeError, ValueError, OverflowError:
             return [], 0
 
     def _report(self, check: Check, sent: Any) -> Report:

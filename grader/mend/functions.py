@@ -30,7 +30,7 @@ def parse(text: str) -> ast.Module | None:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(text)
             compile(tree, "", "exec", dont_inherit=True)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, RecursionError, MemoryError:
         return None
     return tree
 
@@ -83,7 +83,7 @@ class Module:
         return found
 
     @cached_property
-    def functions(self) -> dict[str, "Function"]:
+    def functions(self) -> dict[str, Function]:
         """The top-level functions and the methods, by qualified name. The last of a name wins."""
         tree, breaks = self.parsed
         found = {}
@@ -98,7 +98,7 @@ class Module:
         return found
 
     @cached_property
-    def function_of_line(self) -> dict[int, "Function"]:
+    def function_of_line(self) -> dict[int, Function]:
         return {line: f for f in reversed(self.functions.values()) for line in f.lines}
 
     @cached_property
@@ -160,7 +160,7 @@ class Function:
         return set(re.findall(r"[A-Za-z_]\w*", "\n".join(self.code.values())))
 
     @cached_property
-    def given(self) -> "Function | None":
+    def given(self) -> Function | None:
         """The same function in the starter."""
         return given_module(self.file, self.module.starter).functions.get(self.name)
 
@@ -211,7 +211,7 @@ class TopLevel(Function):
     """A notebook's statements outside functions and classes, taken as one function."""
 
     @classmethod
-    def of(cls, module: Module) -> "TopLevel":
+    def of(cls, module: Module) -> TopLevel:
         node = ast.parse("def notebook(): pass").body[0]
         assert isinstance(node, ast.FunctionDef)
         node.body = [s for s in module.parsed[0].body if not isinstance(s, _DEFINITION)]

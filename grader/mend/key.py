@@ -21,6 +21,8 @@ from grader.model.edit import Sources
 from grader.model.signature import Signature
 from grader.model.trail import Landmarks
 from grader.sandbox.loader import Code
+lazy from grader.mend.forbidden import breaches
+lazy from grader.mend.program import Program
 
 PUBLIC_SEED = "public"
 Expected = dict[str, Expectation]  # of one check, by the value's name
@@ -45,11 +47,11 @@ class Key(ABC):
         self.seeds = {check.id: derive_seed(seed, check.id) for check in self.checks}
 
     @property
-    def public(self) -> "Key":
+    def public(self) -> Key:
         """The key whose inputs are the same for everyone, and are no secret."""
         return self
 
-    def open_keys(self) -> Iterator["Key"]:
+    def open_keys(self) -> Iterator[Key]:
         """The public key, then any others that are no secret, for a fault that it does not show."""
         yield self.public
 
@@ -103,9 +105,6 @@ class Key(ABC):
         """Of what the check forbids."""
         if "forbid" not in self._roles(check):
             return {}
-        from grader.mend.forbidden import breaches
-        from grader.mend.program import Program
-
         return breaches(Program(sources, self.assignment), check.part, self.expected(check))
 
     def numbers(self, check: Check) -> int:

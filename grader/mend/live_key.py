@@ -29,6 +29,7 @@ from grader.sandbox.loader import Code, Loader, compiled
 from grader.sandbox.runner import capturing, observe
 from grader.sandbox.trying import follow
 from grader.sandbox.watching import digest
+lazy from grader.mend.program import Program
 
 SPARE_SEEDS = 12
 
@@ -76,8 +77,6 @@ class LiveKey(Key):
 
     @cached_property
     def sizes(self) -> dict[str, int]:
-        from grader.mend.program import Program
-
         program = Program(self._sources, self.assignment)
         modules = map(program.module, self._reference.solution)
         return {

@@ -4,12 +4,15 @@ import re
 from collections.abc import Mapping
 from functools import cache, lru_cache
 from html import escape, unescape
-from typing import TYPE_CHECKING, Any
+from typing import Any
+lazy from xml.etree.ElementTree import tostring
 
 from markupsafe import Markup
-
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
+lazy import nh3
+lazy from latex2mathml.converter import convert_to_element
+lazy from markdown_it import MarkdownIt
+lazy from mdit_py_plugins.amsmath import amsmath_plugin
+lazy from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 _MOST_TEX = 2000  # characters in one formula
 _MACRO = re.compile(r"\\(def|let|(re)?new|provide|Declare)")  # could expand without bound
@@ -30,11 +33,7 @@ def markdown(text: str, pictures: Mapping[str, str] | None = None, reflow: bool 
 
 
 @cache
-def _parser() -> "MarkdownIt":
-    from markdown_it import MarkdownIt
-    from mdit_py_plugins.amsmath import amsmath_plugin
-    from mdit_py_plugins.dollarmath import dollarmath_plugin
-
+def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"html": False})
     parser.enable("table").disable(["link", "autolink", "reference"])
     parser.use(dollarmath_plugin, allow_labels=False, double_inline=True).use(amsmath_plugin)
@@ -57,11 +56,6 @@ def _formula(_: object, tokens: Any, at: int, options: object, env: object) -> s
 
 @lru_cache(maxsize=256)
 def _mathml(tex: str, block: bool) -> str:
-    from xml.etree.ElementTree import tostring
-
-    import nh3
-    from latex2mathml.converter import convert_to_element
-
     as_typed = f"<code>${escape(tex)}$</code>"
     if len(tex) > _MOST_TEX or _MACRO.search(tex):
         return as_typed

@@ -23,7 +23,7 @@ MOST_ITEMS = 200  # of a list or dict that is put back after each edit
 MOST_GROWTH = 100  # of an array's size through one edit, such as a list of sizes for one size
 GLANCES_A_LARGE_ARRAY = 2
 _SCALARS = (int, float, bool, str, range, type(None), np.float64, np.float32, np.int64, np.bool_)
-_RAISED = object()  # in place of a value
+_RAISED = sentinel("_RAISED")  # in place of a value
 Saved = list[tuple[Any, Any]]  # lists and dicts, each with its contents
 
 
@@ -51,7 +51,7 @@ class Tour(Counter):
 
     def __init__(
         self,
-        formulas: Sequence["Formula"],
+        formulas: Sequence[Formula],
         files: Collection[str],
         most_lines: int,
         layers: Collection[str],
@@ -61,7 +61,7 @@ class Tour(Counter):
         self._is_visiting = False  # an edit may call a function that holds another formula
         self._passed: list[tuple[Array, Array]] = []  # arguments, each with its contents
 
-    def stop_at(self, formula: "Formula") -> None:
+    def stop_at(self, formula: Formula) -> None:
         if self._is_visiting or formula.is_done:
             return
         self._is_visiting = True

@@ -9,14 +9,15 @@ from functools import cache
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
+lazy from importlib import metadata
+lazy from importlib.metadata import Distribution
 
 import numpy as np
+lazy from packaging.requirements import Requirement
+lazy from packaging.utils import canonicalize_name
 
 from grader.errors import GraderError
-
-if TYPE_CHECKING:
-    from importlib.metadata import Distribution
 
 _SEARCH_PATH = list(sys.path)  # a child drops site-packages from its own
 _UNLISTED_PARTS = {"torch": ["_dynamo"]}  # which every optimiser loads
@@ -51,8 +52,6 @@ def reset(seed: int) -> None:
 
 def providers_of(imports: Iterable[str]) -> list[str]:
     """What pip calls them: scikit-learn for sklearn."""
-    from importlib import metadata
-
     outside = sorted(set(imports) - sys.stdlib_module_names)
     providers = metadata.packages_distributions() if outside else {}
     return [providers.get(name, [name])[0] for name in outside]
@@ -61,7 +60,7 @@ def providers_of(imports: Iterable[str]) -> list[str]:
 class _Needed(NamedTuple):
     """What provides the imports, and all that it requires."""
 
-    distributions: dict[str, "Distribution"]  # by canonical name
+    distributions: dict[str, Distribution]  # by canonical name
     files: list[Path]  # what they have put directly in site-packages
     modules: set[str]
 
@@ -77,16 +76,11 @@ def _needed(imports: tuple[str, ...]) -> _Needed:
     return _Needed(distributions, files, {file.name.partition(".")[0] for file in files})
 
 
-def _distributions(imports: tuple[str, ...]) -> dict[str, "Distribution"]:
-    from importlib import metadata
-
-    from packaging.requirements import Requirement
-    from packaging.utils import canonicalize_name
-
-    def installed(name: str) -> "Distribution | None":
+def _distributions(imports: tuple[str, ...]) -> dict[str, Distribution]:
+    def installed(name: str) -> Distribution | None:
         return next(iter(metadata.distributions(name=name, path=_SEARCH_PATH)), None)
 
-    def providers(module: str) -> Iterable["Distribution"]:
+    def providers(module: str) -> Iterable[Distribution]:
         if (namesake := installed(module)) and module in _modules(namesake):
             return [namesake]
         everything = metadata.distributions(path=_SEARCH_PATH)
@@ -105,14 +99,14 @@ def _distributions(imports: tuple[str, ...]) -> dict[str, "Distribution"]:
     return found
 
 
-def _entries(distribution: "Distribution") -> set[str]:
+def _entries(distribution: Distribution) -> set[str]:
     """What it has put directly in site-packages."""
     listed = distribution.read_text("RECORD") or distribution.read_text("top_level.txt") or ""
     names = {line.partition(",")[0].partition("/")[0] for line in listed.splitlines()}
     return names - {"", ".", "..", "__pycache__"}
 
 
-def _modules(distribution: "Distribution") -> set[str]:
+def _modules(distribution: Distribution) -> set[str]:
     return {entry.partition(".")[0] for entry in _entries(distribution)}
 
 
@@ -138,11 +132,9 @@ class Requirements:
         spec = PathFinder.find_spec(name, _SEARCH_PATH) if path is None else None
         return spec if spec and name in _needed(self._imports).modules else None
 
-    def find_distributions(self, context: Any) -> Iterator["Distribution"]:
+    def find_distributions(self, context: Any) -> Iterator[Distribution]:
         """For `importlib.metadata.version`."""
         if context.name and context.path is sys.path:
             distributions = _needed(self._imports).distributions
-            from packaging.utils import canonicalize_name
-
             if found := distributions.get(canonicalize_name(context.name)):
                 yield found

@@ -46,7 +46,7 @@ class Unavailable:
 def compiled(source: str, file: str) -> tuple[CodeType, str, list[Break]]:
     try:
         return compile(source, file, "exec", dont_inherit=True), source, []
-    except (SyntaxError, ValueError, RecursionError):
+    except SyntaxError, ValueError, RecursionError:
         source, breaks = repair(source)
         return compile(source, file, "exec", dont_inherit=True), source, breaks
 

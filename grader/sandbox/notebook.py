@@ -116,7 +116,7 @@ class Notebook:
         self.names["see"] = see
         try:
             exec(code, self.names)
-        except (TypeError, AttributeError):  # as the None from an unwritten function causes
+        except TypeError, AttributeError:  # as the None from an unwritten function causes
             self._blame_a_stub(code, above)
             raise
         if repeats:

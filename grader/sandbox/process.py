@@ -13,6 +13,8 @@ from grader.assignment.public import Assignment
 from grader.errors import GraderError
 from grader.model.result import Confinement
 from grader.sandbox import environment
+lazy from grader.sandbox.forked import ForkServer
+lazy from grader.sandbox.spawned import Spawner
 
 CHUNK = 1 << 16
 State = Literal["running", "asleep", "held"]  # running includes queueing for a processor
@@ -55,11 +57,7 @@ def launcher(assignment: Assignment, confinement: Confinement, fork_self: bool =
         if not find_spec(name):
             raise GraderError(f"{assignment.manifest.name} needs {name}, which is not installed")
     if sys.platform == "linux":
-        from grader.sandbox.forked import ForkServer
-
         return ForkServer(assignment, confinement, fork_self)
-    from grader.sandbox.spawned import Spawner
-
     return Spawner(assignment, confinement)
 
 
@@ -72,7 +70,7 @@ def signal_name(exit_code: int) -> str | None:
 
 def start_server(
     inherited: Iterable[str], *arguments: str, **options: Any
-) -> "subprocess.Popen[bytes]":
+) -> subprocess.Popen[bytes]:
     """A fresh interpreter running the server, with only these of our environment variables."""
     # Our own import path, less the working folder, which may hold a student's random.py.
     paths = [path for path in sys.path[not sys.flags.safe_path :] if os.path.isabs(path)]

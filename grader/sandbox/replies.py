@@ -67,7 +67,7 @@ def read_trail(sent: Any) -> Trail:
             {_places([at])[0]: int(step) for at, step, _ in lines},
             list(map(str, stored)),
         )
-    except (TypeError, ValueError, KeyError, AttributeError, OverflowError):
+    except TypeError, ValueError, KeyError, AttributeError, OverflowError:
         raise Malformed("not a trail") from None
 
 

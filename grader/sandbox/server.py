@@ -11,7 +11,7 @@ import signal
 import socket
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
 from grader.assignment import data
 from grader.assignment.public import Assignment
@@ -22,11 +22,10 @@ from grader.sandbox import libraries
 from grader.sandbox.child import Channel, Child, silence_standard_streams
 from grader.sandbox.lifetime import die_with_parent
 from grader.sandbox.loader import compiled
+lazy from grader.sandbox.confine import Walls
 
 if sys.platform == "win32":
     from grader.sandbox import windows
-if TYPE_CHECKING:
-    from grader.sandbox.confine import Walls
 
 
 def describe(assignment: Assignment, confinement: Confinement) -> bytes:
@@ -54,7 +53,7 @@ def _limit_resources(limits: Limits) -> None:
 
 
 def _run_child(
-    assignment: Assignment, channel: Channel, walls: "Walls | None", parent: int | None
+    assignment: Assignment, channel: Channel, walls: Walls | None, parent: int | None
 ) -> NoReturn:
     try:
         job = channel.receive()
@@ -113,7 +112,7 @@ def serve_forks(
 
 
 def _fork(
-    control: socket.socket, descriptors: list[int], assignment: Assignment, walls: "Walls | None"
+    control: socket.socket, descriptors: list[int], assignment: Assignment, walls: Walls | None
 ) -> int:
     line, bell = descriptors
     parent = os.getpid()
@@ -137,7 +136,7 @@ def _end(pid: int) -> None:
     os.waitpid(pid, 0)
 
 
-def _prepare(assignment: Assignment, confinement: Confinement) -> "Walls | None":
+def _prepare(assignment: Assignment, confinement: Confinement) -> Walls | None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # else it would pass for the code's own error
     imports = assignment.manifest.imports
     libraries.load(imports)
@@ -145,8 +144,6 @@ def _prepare(assignment: Assignment, confinement: Confinement) -> "Walls | None"
     assert assignment.parts and assignment.homes is not None
     walls = None
     if confinement != "none":
-        from grader.sandbox.confine import Walls
-
         walls = Walls(confinement, imports, data.linked_from(assignment.data))
     _limit_resources(assignment.manifest.limits)  # each child inherits them
     return walls

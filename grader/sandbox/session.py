@@ -197,7 +197,7 @@ class Session:
         )
         try:
             ready = link.reply().get("ready")
-        except (Stopped, Malformed):
+        except Stopped, Malformed:
             ready = "its process ended at once"
         if ready is not True:
             raise SandboxError(f"the sandbox could not start: {ready}")

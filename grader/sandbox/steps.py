@@ -33,7 +33,7 @@ def steps_of(cell: str, first_line: int, file: str) -> tuple[list[Step], list[Br
     breaks: list[Break] = []
     try:
         compile(cell, file, "exec", dont_inherit=True)
-    except (SyntaxError, ValueError, RecursionError):
+    except SyntaxError, ValueError, RecursionError:
         cell, breaks = repair(cell)
     shift, steps = first_line - 1, []
     with suppress(SyntaxError, ValueError, RecursionError):  # past repair: its names stay unset

@@ -150,7 +150,7 @@ class Trier:
                     else:
                         whole = partial(self._try, probe, witnesses, pieces, request)
                         reports.append(self._screened(probe, whole, standard))
-            except (SyntaxError, ValueError, NameError, TypeError, AttributeError):
+            except SyntaxError, ValueError, NameError, TypeError, AttributeError:
                 # The edited text does not even load.
                 reports.append(None)
         return {"reports": reports, "lines": self.lines - before}

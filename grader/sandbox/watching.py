@@ -74,7 +74,7 @@ def digest(value: Any) -> str:
         return ""
     try:
         array = untensored(value)
-    except (RuntimeError, TypeError):  # it has no storage, as inside torch.vmap
+    except RuntimeError, TypeError:  # it has no storage, as inside torch.vmap
         return ""
     digits = 5 if array.dtype == np.float64 else 3  # single precision rounds the others away
     if array.size == 1:

@@ -26,7 +26,7 @@ class Value(NamedTuple):
     three: int
     four: int
     shape: int  # as it is written in its own statement, without the variables' names
-    terms: tuple["Value", ...] = ()  # of a sum or a product
+    terms: tuple[Value, ...] = ()  # of a sum or a product
 
 
 class Statement(NamedTuple):

@@ -6,6 +6,7 @@ from pathlib import Path
 from grader.model.result import Result
 from grader.report import terminal
 from grader.student.selfcheck import self_check
+lazy from grader.report.html import fragment
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,6 @@ class Feedback:
         return terminal.describe(self.result)
 
     def _repr_html_(self) -> str:
-        from grader.report.html import fragment
-
         return fragment(self.result)
 
 

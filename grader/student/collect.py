@@ -16,7 +16,7 @@ from grader.student.plugin import is_marker
 from grader.student.selfcheck import self_check
 
 
-def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> "Handout | None":
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> Handout | None:
     if not is_marker(file_path):
         return None
     # From a subfolder the marker lies above pytest's root, which would leave it with no id.
@@ -25,7 +25,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> "Handout |
 
 
 class Handout(pytest.File):
-    def collect(self) -> Iterator["PartTests"]:
+    def collect(self) -> Iterator[PartTests]:
         try:
             parts = handout_assignment(self.path.parent).parts
         except GraderError as error:
@@ -45,7 +45,7 @@ class Handout(pytest.File):
 class PartTests(pytest.Collector):
     names: list[str]
 
-    def collect(self) -> Iterator["CheckTest"]:
+    def collect(self) -> Iterator[CheckTest]:
         for name in self.names:
             test = CheckTest.from_parent(self, name=name)
             test.part = self.name

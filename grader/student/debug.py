@@ -96,7 +96,7 @@ def debug(handout: Path, assignment: Assignment, result: Result) -> None:
             with _tracing(stop):
                 for check in checks:
                     observe(check, Code(loader, assignment.homes), seeds[check.id])
-        except (BdbQuit, SystemExit):
+        except BdbQuit, SystemExit:
             return
         except (Exception, KeyboardInterrupt) as error:
             _post_mortem(error, sources)

@@ -19,7 +19,7 @@ def is_marker(path: Path) -> bool:
 
     try:
         content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return False
     name = content.pop("assignment", None)
     if content or not isinstance(name, str):

@@ -3,6 +3,8 @@
 import re
 from typing import Any, cast
 
+lazy import yaml
+
 from grader.intake.entry import Entry, iso_time
 from grader.intake.storage import MB, Node, Unreadable, printable, reading
 from grader.lms.system import System
@@ -29,8 +31,6 @@ def _entries(folder: dict[str, Node], _name: str) -> list[Entry]:
 
 
 def _metadata(node: Node) -> dict[str, dict[str, Any]]:
-    import yaml
-
     # A bare `...` can stand between entries. The base loader keeps an id such as 0042 as text.
     text = re.sub(r"(?m)^\.\.\.\r?$", "---", node.read(1024 * MB).decode("utf-8-sig"))
     documents = yaml.load_all(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from datetime import UTC, datetime
+lazy from zoneinfo import ZoneInfo
 
 from grader.intake.entry import Entry, Stamp, iso_time
 from grader.intake.storage import Node
@@ -20,15 +21,13 @@ def inside_course(folder: dict[str, Node]) -> list[str]:
 
 def submitted_at(timestamp: str) -> str | None:
     """nbgrader takes a time with no zone as UTC. An abbreviation such as CST is ambiguous."""
-    from zoneinfo import ZoneInfo
-
     match = re.fullmatch(r"([-\d]+ [\d:.]+)(?: (\w+/[\w/+-]+))?", timestamp.strip())
     if not match:
         return iso_time(timestamp)
     try:
         zone = ZoneInfo(match[2]) if match[2] else UTC
         return datetime.fromisoformat(match[1]).replace(tzinfo=zone).isoformat()
-    except (ValueError, KeyError, OSError):
+    except ValueError, KeyError, OSError:
         return None
 
 

@@ -171,7 +171,7 @@ class _Listing(NamedTuple):
     surprise: float = 0
 
     @classmethod
-    def at(cls, site: Site) -> "_Listing | None":
+    def at(cls, site: Site) -> _Listing | None:
         scope, node = site.scope, site.node
         if isinstance(node, ast.Tuple | ast.List):
             first = min((scope.function.span(item)[0] for item in node.elts), default=0)

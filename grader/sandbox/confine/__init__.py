@@ -10,6 +10,7 @@ from grader.errors import SandboxUnavailable
 from grader.model.result import Confinement
 from grader.sandbox.confine import openmp
 from grader.sandbox.confine.readable import Readable, readable_for
+lazy from grader.sandbox.confine.calls import CallFilter
 
 _WAYS: dict[str, tuple[Confinement, ...]] = {
     "linux": ("landlock", "bubblewrap"),
@@ -71,8 +72,6 @@ class Walls:
     ) -> None:
         self._files = way(confinement).Files(readable_for(imports, data))
         if sys.platform == "linux":
-            from grader.sandbox.confine.calls import CallFilter
-
             self._filter, self._runtimes = CallFilter(), openmp.loaded_runtimes()
 
     def restrict_files(self, own_folder: str | None) -> None:
