@@ -1,6 +1,5 @@
 """Reads a wrong value as a TA would, whether or not the mistake has a name."""
 
-
 import numpy as np
 
 from grader.assignment.observe import Array

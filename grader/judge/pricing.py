@@ -95,7 +95,8 @@ def _share(fault: Fault, manifest: Manifest) -> float:
         return (stated or usual) if fault.computes else 1
     if stated:
         return stated
-    usual = min(usual * (1 + fault.mend.edits) / 2, 1)
+    if not fault.mistake:  # a known one is one slip, however many edits undo it
+        usual = min(usual * (1 + fault.mend.edits) / 2, 1)
     growth = (fault.mend.size - SLIP_SIZE) / (ANSWER_SIZE - SLIP_SIZE)
     return usual + (1 - usual) * min(max(growth, 0), 1)
 

@@ -133,7 +133,8 @@ def _line(sources: Sources, place: Place) -> str:
 
 
 def _mend(group: list[Step], steps: Sequence[Step], text: Sources, key: Key) -> Mend:
-    places = [place for step in group for place in step.edit.places]
+    places = [step.edit.places[0] for step in group]
+    places += [place for step in group for place in step.edit.places[1:]]
     places += [place for step in group for place in step.rivals]
     edits = len({difference(step.edit, step.before) for step in group})
     repeated = edits == 1 and sum(len(step.edit.splices) for step in group) >= len(set(places)) > 1

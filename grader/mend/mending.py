@@ -24,7 +24,7 @@ from grader.sandbox.watching import PLAIN_RUN
 EFFORT = 450_000  # for one submission; runs.py has the unit
 SMALL_SHARE, USUAL_SHARE, LARGE_SHARE = 0.08, 0.28, 0.5  # of what is left, for one search
 # A search gets all of its share if this much of the score is at stake, and less for less.
-HIGH_STAKES, LEAST_OF_A_SHARE = 0.08, 0.5
+HIGH_STAKES, LEAST_OF_A_SHARE = 0.08, 0.65
 MOST_EDITS = 10
 MOST_PROOFS = 3  # for one search
 

@@ -40,7 +40,7 @@ class Rivalry(NamedTuple):
 
 
 FOR_RIVALS = Rivalry(1, 2.3, 16_000, 120)
-FOR_RIVALS_IF_IN_DOUBT = Rivalry(2.1, 3.6, 36_000, 150)
+FOR_RIVALS_IF_IN_DOUBT = Rivalry(3.5, 5, 36_000, 150)
 
 
 class Proposal(NamedTuple):

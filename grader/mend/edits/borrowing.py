@@ -130,11 +130,11 @@ def laid_out_as_elsewhere(site: Site) -> Iterator[Edit]:
         matrices = (other for other in site.terms if other.sort == "matrix")
         layouts = [*layouts, *(f".reshape({other.operand(ATOM)}.shape)" for other in matrices)]
     for layout in layouts:
-        yield site.becomes(term.operand(ATOM) + layout, Kind.AXIS, base + 2.6)
+        yield site.becomes(term.operand(ATOM) + layout, Kind.AXIS, base + 2.5)
     match site.node:
         case ast.Call(ast.Attribute(owner, name)) if name in _LAYOUTS:
             for layout in layouts:
-                yield site.becomes(site.scope.term(owner).operand(ATOM) + layout, Kind.AXIS, 2.6)
+                yield site.becomes(site.scope.term(owner).operand(ATOM) + layout, Kind.AXIS, 2.5)
 
 
 @lru_cache(maxsize=6)

@@ -184,7 +184,6 @@ def keys(site: Site) -> Iterator[Edit]:
             stem = re.match(r"[^%{\d]*", value)
         case ast.JoinedStr([first, *_]):
             stem = re.match(r".*", str(first.value) if isinstance(first, ast.Constant) else "")
-            yield from _fields(site, text)
         case _:
             return
     if stem and stem[0] and stem[0] in text:
@@ -206,21 +205,6 @@ def keys(site: Site) -> Iterator[Edit]:
             for step in ("", " + 1") if term.sort == "int" else ():
                 numbered = re.sub(r"\d+(?=.$)", f"{{{term.text}{step}}}", text)
                 yield site.becomes(f"f{numbered}", Kind.INDEX, 2.5)
-
-
-def _fields(site: Site, text: str) -> Iterator[Edit]:
-    """The numbers inside an f-string."""
-    for field in _FIELD.finditer(text):
-        inside = field[1]
-        bare = re.sub(r"\s*[-+]\s*1$", "", inside)
-        others = {bare: 1.5, f"{bare} + 1": 1.8, f"{bare} - 1": 1.8}
-        for term in site.terms:
-            if term.sort == "int" and '"' not in term.text and "'" not in term.text:
-                others.setdefault(term.text, 2.5 + term.surprise)
-        for other, surprise in others.items():
-            if other.replace(" ", "") != inside.replace(" ", ""):
-                changed = text[: field.start(1)] + other + text[field.end(1) :]
-                yield site.becomes(changed, Kind.INDEX, surprise)
 
 
 RULES = (functions, modules, keys)

@@ -71,7 +71,12 @@ def sites(scope: Scope, statement: Statement) -> Iterator[Site]:
         node, parent = waiting.pop()
         if isinstance(node, ast.expr):
             yield Site(scope, statement, node, parent, terms)
-        if not isinstance(node, ast.JoinedStr):  # Python 3.11 does not place what is inside
+        if isinstance(node, ast.JoinedStr | ast.TemplateStr):  # its plain text is no expression
+            fields = (
+                v for v in node.values if isinstance(v, ast.FormattedValue | ast.Interpolation)
+            )
+            waiting += [(field.value, field) for field in fields]
+        else:
             waiting += [(child, node) for child in ast.iter_child_nodes(node)]
 
 

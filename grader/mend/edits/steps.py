@@ -89,10 +89,9 @@ def _turned_back(scope: Scope, statement: Statement) -> Iterator[Edit]:
 def _allocated(scope: Scope, statement: Statement, name: str) -> Iterator[Edit]:
     body = [s for s in scope.function.statements if s.parent is scope.function.node]
     outermost = [s for s in body if s.node.lineno <= statement.node.lineno][-1]
-    for term in scope.terms(outermost):
-        if term.sort in ARRAYS:
-            step = f"{name} = np.zeros_like({term.text})"
-            yield put_before(scope.function, outermost, step, Kind.STEP, 1.5)
+    arrays = [term.text for term in scope.terms(outermost) if term.sort in ARRAYS]
+    for empty in ("{}", "[]", *(f"np.zeros_like({array})" for array in arrays)):
+        yield put_before(scope.function, outermost, f"{name} = {empty}", Kind.STEP, 1.5)
 
 
 def _given_a_default(scope: Scope, name: str, read_at: int) -> Iterator[Edit]:
