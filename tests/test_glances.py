@@ -30,10 +30,7 @@ def test_a_glance_agrees_with_a_whole_try(grade, monkeypatch, edits):
         seen = [(edit, glance) for edit, glance in zip(batch, found, strict=True) if glance]
         for edit, glance in rng.sample(seen, min(len(seen), 30)):
             [compiled] = runs._run([Try(pieces_with(edit, runs._program))])
-            [alone] = runs._run([runs._as_try(edit)._replace(standard=None)])
-            [screened] = runs.tries([edit])
-            assert screened.passed == alone.passed, edit
-            assert screened.right == alone.right or alone.right <= before.right, edit
+            [alone] = runs.tries([edit])
             assert alone[:2] == compiled[:2], edit
             if glance is Glance.FUTILE:
                 assert compiled.right < 0 or compiled[:3] == before[:3], edit

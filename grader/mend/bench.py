@@ -19,7 +19,6 @@ from grader.model.outcome import Outcome
 from grader.model.trail import Trail
 from grader.model.wire import Malformed
 from grader.sandbox.replies import read_trail
-from grader.sandbox.screening import Standard
 from grader.sandbox.session import Session, StandIns
 from grader.sandbox.trying import WITNESS_LINES
 
@@ -29,7 +28,6 @@ MOST_DEATHS = 2
 class Try(NamedTuple):
     pieces: list[Piece]
     formula: tuple[int, str] | None = None  # the one hook to use, and what it is to work out
-    standard: Standard | None = None  # if it does no better than this, no more need be told
 
 
 NO_EDIT = Try([])
@@ -116,7 +114,7 @@ class Bench:
         reports, lines = self._tries(program, tries, [probe, *inside], stand_ins, most_lines)
         passing = [at for at, r in enumerate(reports) if probe.id in r.passed or tries == [NO_EDIT]]
         for check in (check for check in others if passing and check not in inside):
-            again = [tries[at]._replace(standard=None) for at in passing]
+            again = [tries[at] for at in passing]
             more, ran = self._tries(program, again, [check], stand_ins, WITNESS_LINES)
             lines += ran
             for at, report in zip(passing, more, strict=False):

@@ -25,10 +25,10 @@ from grader.model.outcome import Outcome
 from grader.model.signature import Signature
 from grader.model.trail import Landmarks
 from grader.sandbox import libraries
+from grader.sandbox.digests import digest
 from grader.sandbox.loader import Code, Loader, compiled
 from grader.sandbox.runner import capturing, observe
-from grader.sandbox.trying import follow
-from grader.sandbox.watching import digest
+from grader.sandbox.trailing import follow
 lazy from grader.mend.program import Program
 
 SPARE_SEEDS = 12

@@ -13,7 +13,6 @@ from grader.mend.program import Program
 from grader.model.edit import Edit
 from grader.model.glance import NUDGE, Glance
 from grader.model.trail import Place, Trail
-from grader.sandbox.screening import Standard
 from grader.sandbox.session import StandIns
 from grader.sandbox.watching import as_effort
 
@@ -46,19 +45,13 @@ class Runs:
         self._formulas = Formulas(program)
         self._alone: dict[Edit, Formula] = {}  # the edits that a glance could work out
         self.promising: set[Edit] = set()
-        self._standard: Standard | None = None
         self._steps = min(trail.steps, MOST_STEPS)
         self._most_lines = 2000 + 10 * self._steps
         served = len(trail.calls) if stand_ins.served else 0
         self._a_run = A_TRY + trail.elements / ELEMENTS_A_LINE + served * A_SERVED_CALL
 
     def unedited(self) -> Report | None:
-        report = next(iter(self._run([NO_EDIT])), None)
-        # A served call must not be interrupted, and a notebook's runs differ too much in length.
-        is_plain = not self._stand_ins.served and not self._program.assignment.manifest.in_notebook
-        if report and report.right >= 0 and is_plain:
-            self._standard = Standard(report.right, report.error, as_effort(self._trail.steps))
-        return report
+        return next(iter(self._run([NO_EDIT])), None)
 
     def effort_of(self, edit: Edit) -> float:
         """What trying it is expected to take."""
@@ -69,11 +62,9 @@ class Runs:
         return self._run(list(map(self._as_try, edits)))
 
     def _as_try(self, edit: Edit) -> Try:
-        """A promising edit may help by its landmarks alone, which only a watched run shows."""
-        standard = None if edit in self.promising else self._standard
         if formula := self._alone.get(edit):
-            return self._in_place_of(formula, formula.text(edit))._replace(standard=standard)
-        return Try(pieces_with(edit, self._program), None, standard)
+            return self._in_place_of(formula, formula.text(edit))
+        return Try(pieces_with(edit, self._program))
 
     def _in_place_of(self, formula: Formula, text: str) -> Try:
         return Try([self._formulas.hooked(formula.function)], (formula.start, text))

@@ -14,7 +14,7 @@ from grader.mend.functions import Function, Statement
 from grader.mend.program import Program
 from grader.model.edit import Kind
 from grader.model.trail import Call, Landmarks, Place, Trail
-from grader.sandbox.watching import digest
+from grader.sandbox.digests import digest
 
 # What each piece of evidence adds to the surprise of an edit on a line.
 CLEARED = 1.8  # it made a value that the solution makes too, or went only into such values

@@ -15,8 +15,9 @@ import numpy as np
 
 from grader.assignment.values import Array, direction
 from grader.model.glance import NUDGE, Glance
+from grader.sandbox.digests import LARGE, digest, size_of
 from grader.sandbox.steps import copied
-from grader.sandbox.watching import LARGE, Counter, digest, size_of, variables
+from grader.sandbox.watching import Counter, variables
 
 MOST_VISITS = 24  # of a formula in a loop
 MOST_ITEMS = 200  # of a list or dict that is put back after each edit
@@ -72,10 +73,11 @@ class Tour(Counter):
         if all(other.is_done for other in self._formulas):
             raise Finished
 
-    def enter(self, frame: FrameType, event: str, argument: Any) -> Any:
-        if self._is_visiting and frame.f_code.co_filename in self.files:
-            self._passed += [(array, array.copy()) for array in _arrays(frame.f_locals.values())]
-        return super().enter(frame, event, argument)
+    def enter(self, code: CodeType, offset: int) -> None:
+        if self._is_visiting and code.co_filename in self.files:
+            arguments = sys._getframe(1).f_locals.values()
+            self._passed += [(array, array.copy()) for array in _arrays(arguments)]
+        super().enter(code, offset)
 
     def value_of(self, code: CodeType, names: dict[str, Any]) -> Any:
         """If it calls a function that writes into its arguments, that is undone."""

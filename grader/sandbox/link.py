@@ -18,7 +18,6 @@ _MAX_TICKS_FOR_WHERE = 60
 _MAX_ITEMS = 50_000  # decoded, each takes thirty times the room
 # The signals that a process brings on itself by going wrong. Confined code can send none.
 _FAULTS = {"SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGTRAP", "SIGSYS", "SIGPIPE"}
-_FAULTS.add("SIGVTALRM")  # from the one timer that it may set
 
 
 class Stopped(Exception):

@@ -4,7 +4,7 @@ Nothing here is trusted. It only says which of the edits that it was given look 
 """
 
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from functools import partial
 from itertools import starmap
@@ -17,37 +17,19 @@ from grader.assignment.script import is_notebook
 from grader.judge.compare import Compared, Expectation, compare
 from grader.model.edit import Piece
 from grader.model.outcome import Outcome
-from grader.model.trail import Place, Trail
+from grader.sandbox.digests import LARGE, digest
 from grader.sandbox.editing import Editor
 from grader.sandbox.glancing import Asked, Finished, Formula, Known, Tour, stand_in
 from grader.sandbox.loader import Code, Loader
-from grader.sandbox.runner import entries_in, observe
-from grader.sandbox.screening import Standard, TooLong, for_a_moment
+from grader.sandbox.runner import observe
 from grader.sandbox.steps import Shortcut
-from grader.sandbox.watching import LARGE, Counter, OutOfLines, Recorder, as_effort, digest
+from grader.sandbox.trailing import Recorder, follow_with
+from grader.sandbox.watching import MOST_LINES, Counter, OutOfLines, as_effort
 from grader.sandbox.weighing import Reads, Scale
 
-MOST_LINES = 300_000  # in one run of a check
 WITNESS_LINES = 50_000  # for a check that only confirms an edit
 LINES_A_GLANCE = 3
 MOST_TOURS = 3  # an edit may upset a run, so that it does not get to the later formulas
-
-
-def follow(check: Check, code: Code, seed: int, files: Collection[str]) -> Trail:
-    """Run a check under close watch."""
-    return _follow(check, code, seed, Recorder(files, MOST_LINES, check.part.layers))
-
-
-def _follow(check: Check, code: Code, seed: int, recorder: Recorder) -> Trail:
-    try:
-        with recorder.watching():
-            observe(check, code, seed)
-    except BaseException as error:
-        entries = entries_in(error, recorder.files)[-8:]
-        return recorder.trail(
-            [Place(e.tb_frame.f_code.co_filename, e.tb_lineno or 0) for e in entries]
-        )
-    return recorder.trail([])
 
 
 class Trier:
@@ -97,7 +79,7 @@ class Trier:
         recorder = Recorder(self.loader.sources, MOST_LINES, check.part.layers)
         scale = Scale(recorder, self.reads)
         with scale.weighing() if self.heavy else nullcontext():
-            trail = _follow(check, self.code, self.seeds[check.id], recorder)
+            trail = follow_with(check, self.code, self.seeds[check.id], recorder)
         self.followed = True
         if not self.heavy and (recorder.largest >= LARGE or self.reads.bytes):
             self.heavy = True
@@ -139,7 +121,7 @@ class Trier:
             self._run(probe, request["most_lines"])  # which imports all that it needs
         self.editor.find_functions()
         before, reports = self.lines, list[Any]()
-        for sent, formula, standard in request["tries"]:
+        for sent, formula in request["tries"]:
             pieces = list(starmap(Piece, sent))
             try:
                 if formula:
@@ -148,36 +130,11 @@ class Trier:
                     if probe.is_staff_only:  # judged outside
                         reports.append(self._observe(probe, request["most_lines"])[0])
                     else:
-                        whole = partial(self._try, probe, witnesses, pieces, request)
-                        reports.append(self._screened(probe, whole, standard))
+                        reports.append(self._try(probe, witnesses, pieces, request))
             except SyntaxError, ValueError, NameError, TypeError, AttributeError:
                 # The edited text does not even load.
                 reports.append(None)
         return {"reports": reports, "lines": self.lines - before}
-
-    def _screened(
-        self, probe: Check, whole: Callable[[], list[Any]], standard: list[Any] | None
-    ) -> list[Any] | None:
-        """The report of the whole try; or None, if it does not beat the standard."""
-        if not standard or self.heavy:
-            return whole()
-        to_beat, before = Standard(*standard), self.lines
-        if self._might_beat(probe, to_beat):
-            right, _, error, passed = report = whole()
-            if passed or to_beat.is_beaten_by(right, error):
-                return report
-        self.lines = before + to_beat.lines // 2  # the same, whether or not it was watched
-        return None
-
-    def _might_beat(self, probe: Check, standard: Standard) -> bool:
-        try:
-            with for_a_moment():
-                seen = observe(probe, self.code, self.seeds[probe.id])
-        except BaseException as error:
-            return isinstance(error, TooLong)
-        values = {name: value.value for name, value in seen.items()}
-        compared = compare(probe, Outcome(values), self.expected[probe.id])
-        return compared.ok or standard.is_beaten_by(compared.right, compared.distance)
 
     def _try(
         self,

@@ -11,7 +11,8 @@ from types import CodeType, FrameType
 from typing import Any
 
 from grader.assignment.parts import CHECK_FILES
-from grader.sandbox.watching import LARGE, Counter, is_tensor, size_of, variables
+from grader.sandbox.digests import LARGE, is_tensor, size_of
+from grader.sandbox.watching import Watch, variables
 
 A_CALL = 0.3  # of a Python function or a built-in, with what it takes to watch it
 A_TENSOR = 1.5  # made by a line, and its share of the backward pass
@@ -39,7 +40,7 @@ class Reads:
 class Scale:
     """Weighs one run, beside the counter that watches it."""
 
-    def __init__(self, counter: Counter, reads: Reads) -> None:
+    def __init__(self, counter: Watch, reads: Reads) -> None:
         self._counter, self._reads = counter, reads
         self._lines_at_entry: list[int] = []  # of each call of the submission's that is running
         self._last = 0  # the identity of the array last returned, which wrappers hand on

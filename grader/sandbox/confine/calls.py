@@ -3,7 +3,6 @@
 import errno
 import fcntl
 import os
-import signal
 
 # Every other call fails: sockets, processes, threads, signals, chmod, truncate, io_uring.
 _ALLOWED = """
@@ -39,7 +38,6 @@ class CallFilter:
         for command in (fcntl.F_GETFD, fcntl.F_SETFD, fcntl.F_GETFL):  # F_SETOWN would signal
             allow("fcntl", (1, command))
         allow("fcntl", (1, fcntl.F_DUPFD_CLOEXEC))  # as mmap does with a data file
-        allow("setitimer", (0, signal.ITIMER_VIRTUAL))  # the search cuts its own long runs short
         # OpenMP aborts unless it can place its own thread and read its own limits.
         allow("sched_setaffinity", (0, 0))
         allow("prlimit64", (0, 0), (2, 0))
