@@ -42,7 +42,7 @@ def as_text(message: str) -> str:
 def main(argv: list[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     os.environ.update(ONE_THREAD)  # before numpy loads
-    gc.set_threshold(20_000)  # imports and a class's results are many objects, and few cycles
+    gc.set_threshold(100_000)  # imports and a class's results are many objects, and few cycles
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable, Mapping
-from urllib.parse import unquote
+lazy from urllib.parse import unquote
 
 MAX_PICTURES = 4_000_000  # characters, of all in one student's answers
 _KINDS = ("image/png", "image/jpeg", "image/gif", "image/webp")

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from difflib import SequenceMatcher
 from functools import lru_cache
 from pathlib import Path
+lazy from difflib import SequenceMatcher
 
 from grader.assignment.public import Assignment
 from grader.assignment.script import script_of, tagged

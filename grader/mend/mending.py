@@ -23,8 +23,6 @@ from grader.sandbox.watching import PLAIN_RUN
 
 EFFORT = 450_000  # for one submission; runs.py has the unit
 SMALL_SHARE, USUAL_SHARE, LARGE_SHARE = 0.08, 0.28, 0.5  # of what is left, for one search
-# A search gets all of its share if this much of the score is at stake, and less for less.
-HIGH_STAKES, LEAST_OF_A_SHARE = 0.08, 0.65
 MOST_EDITS = 10
 MOST_PROOFS = 3  # for one search
 
@@ -220,14 +218,7 @@ class _Mending:
         if not all(could_make_the_calls(c, self.now.program, self.key) for c in needing_calls):
             return self.effort * SMALL_SHARE  # a step is missing, unless a name is mistyped
         is_long = calls_layers or ((trail := self._trail(probe)) and trail.steps > PLAIN_RUN)
-        weight = min(max(self._at_stake(probe.part) / HIGH_STAKES, LEAST_OF_A_SHARE), 1)
-        return self.effort * (LARGE_SHARE if is_long else USUAL_SHARE) * weight
-
-    def _at_stake(self, part: Part) -> float:
-        """The share of the score that fails in it, and in the parts that rest on it."""
-        parts = [other for other in self.parts if part in (other, *other.prerequisites)]
-        failing = [check for other in parts for check in self.now.failing(other)]
-        return self._worth(failing) / self.key.assignment.manifest.max_score
+        return self.effort * (LARGE_SHARE if is_long else USUAL_SHARE)
 
     def _proposals(self, probe: Check, effort: float, refuted: list[Proposal]) -> list[Proposal]:
         """Where the public inputs do not show the fault, others are drawn."""

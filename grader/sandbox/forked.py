@@ -5,7 +5,7 @@ import os
 import select
 import signal
 import socket
-import subprocess
+lazy import subprocess
 
 from grader.assignment.public import Assignment
 from grader.errors import SandboxError

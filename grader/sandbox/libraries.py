@@ -11,7 +11,6 @@ from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from typing import Any, NamedTuple
 lazy from importlib import metadata
-lazy from importlib.metadata import Distribution
 
 import numpy as np
 lazy from packaging.requirements import Requirement
@@ -57,10 +56,13 @@ def providers_of(imports: Iterable[str]) -> list[str]:
     return [providers.get(name, [name])[0] for name in outside]
 
 
+type _Distributions = dict[str, metadata.Distribution]
+
+
 class _Needed(NamedTuple):
     """What provides the imports, and all that it requires."""
 
-    distributions: dict[str, Distribution]  # by canonical name
+    distributions: _Distributions  # by canonical name
     files: list[Path]  # what they have put directly in site-packages
     modules: set[str]
 
@@ -76,17 +78,17 @@ def _needed(imports: tuple[str, ...]) -> _Needed:
     return _Needed(distributions, files, {file.name.partition(".")[0] for file in files})
 
 
-def _distributions(imports: tuple[str, ...]) -> dict[str, Distribution]:
-    def installed(name: str) -> Distribution | None:
+def _distributions(imports: tuple[str, ...]) -> _Distributions:
+    def installed(name: str) -> metadata.Distribution | None:
         return next(iter(metadata.distributions(name=name, path=_SEARCH_PATH)), None)
 
-    def providers(module: str) -> Iterable[Distribution]:
+    def providers(module: str) -> Iterable[metadata.Distribution]:
         if (namesake := installed(module)) and module in _modules(namesake):
             return [namesake]
         everything = metadata.distributions(path=_SEARCH_PATH)
         return [other for other in everything if module in _modules(other)]
 
-    found: dict[str, Distribution] = {}
+    found: dict[str, metadata.Distribution] = {}
     pending = [distribution for module in imports for distribution in providers(module)]
     while pending:
         distribution = pending.pop()
@@ -99,14 +101,14 @@ def _distributions(imports: tuple[str, ...]) -> dict[str, Distribution]:
     return found
 
 
-def _entries(distribution: Distribution) -> set[str]:
+def _entries(distribution: metadata.Distribution) -> set[str]:
     """What it has put directly in site-packages."""
     listed = distribution.read_text("RECORD") or distribution.read_text("top_level.txt") or ""
     names = {line.partition(",")[0].partition("/")[0] for line in listed.splitlines()}
     return names - {"", ".", "..", "__pycache__"}
 
 
-def _modules(distribution: Distribution) -> set[str]:
+def _modules(distribution: metadata.Distribution) -> set[str]:
     return {entry.partition(".")[0] for entry in _entries(distribution)}
 
 
@@ -132,7 +134,7 @@ class Requirements:
         spec = PathFinder.find_spec(name, _SEARCH_PATH) if path is None else None
         return spec if spec and name in _needed(self._imports).modules else None
 
-    def find_distributions(self, context: Any) -> Iterator[Distribution]:
+    def find_distributions(self, context: Any) -> Iterator[metadata.Distribution]:
         """For `importlib.metadata.version`."""
         if context.name and context.path is sys.path:
             distributions = _needed(self._imports).distributions
