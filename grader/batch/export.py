@@ -18,7 +18,7 @@ from grader.zips import zip_into
 
 
 def export_class(
-    out: Path,
+    output: Output,
     gradebook: Path | None = None,
     *,
     column: str | None = None,
@@ -28,7 +28,7 @@ def export_class(
     by: str = "",
 ) -> list[str]:
     """Refreshes the reports and grades.csv, fills in the gradebook, and says what it did."""
-    output = Output(out)
+    out = output.folder
     output.require_results()
     if gradebook and any((out / n).exists() and gradebook.samefile(out / n) for n in UPLOADS):
         raise GraderError(f"{gradebook} would be overwritten; pass a fresh download")

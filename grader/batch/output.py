@@ -204,6 +204,12 @@ class Output:
         self._outlines = found
         return {student: result for student, (_, result) in found.items()}
 
+    def twin(self) -> Output:
+        """For another thread. It shares the outlines read so far, which fill much memory."""
+        twin = Output(self.folder)
+        twin._outlines = self._outlines
+        return twin
+
     def forget_outlines(self) -> None:
         self._outlines = {}
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from grader.cli import as_text
 lazy from grader.batch.export import export_class
+lazy from grader.batch.output import Output
 
 COURSE_OPTIONS = ("roster", "groups", "due", "grace", "penalty", "code_only")
 
@@ -66,7 +67,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     lines = export_class(
-        args.out,
+        Output(args.out),
         args.gradebook,
         column=args.column,
         scale=args.scale,

@@ -107,10 +107,9 @@ def write() -> Response:
     replace, column, scale = request.form.getlist("replace"), _column(), bool(typed("scale"))
     state, by = desk(), marker().name
     _, decisions = state.revision()
+    output = state.output.twin()
     with state.aside():
-        export_class(
-            state.output.folder, gradebook, column=column, scale=scale, replace=replace, by=by
-        )
+        export_class(output, gradebook, column=column, scale=scale, replace=replace, by=by)
     state.refresh()
     system = _plan(gradebook).column.system if gradebook else None
     names = [system.upload_file, system.feedback_file] if system else []
