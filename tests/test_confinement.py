@@ -120,6 +120,14 @@ def test_its_own_files_and_the_standard_library_can_be_read(grade, tmp_path):
     assert "got through" in told(grade(attempt(code), tmp_path))
 
 
+def test_the_folder_of_a_classmate_who_was_graded_before_is_unreadable(grade, tmp_path):
+    write(tmp_path, {"tom/data.txt": "his", "mira/data.txt": "hers"})
+    code = f"open({str(tmp_path / 'tom/data.txt')!r})"
+    assert "got through" in told(grade(attempt(code), tmp_path / "tom"))
+    assert denied(told(grade(attempt(code), tmp_path / "mira")))
+    assert denied(told(grade(attempt(f"open({pytest.__file__!r})"), tmp_path / "mira")))
+
+
 def test_the_reference_is_unreadable_even_inside_a_submissions_folder(grade):
     code = f"open({str(REFERENCE.folder / 'batchnorm/mistakes.toml')!r})"
     assert denied(told(grade(attempt(code), ROOT)))

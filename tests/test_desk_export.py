@@ -18,6 +18,8 @@ from marking import (
 from playwright.sync_api import expect
 from support import write
 
+from grader.batch.output import Output
+
 
 def test_from_attention_to_the_upload(out, start, sit):
     stranger = {"parkz_999_9009_": work()}
@@ -122,3 +124,11 @@ def test_lateness_is_set_at_the_desk_and_a_double_penalty_is_warned_of_in_time(o
     page.get_by_label("Penalty a day").click()
     press(page, "0", "Enter")
     assert "Late Policies" not in page.inner_text("main") and after(out, "penalty")[TOM] == "0"
+
+
+def test_an_export_holds_no_second_copy_of_the_class(out):
+    output = Output(out)
+    outlines, twin = output.outlines(), output.twin()
+    (out / f"results/{TOM}.json").touch()
+    again = twin.outlines()
+    assert again[MIRA] is outlines[MIRA] and again[TOM] is not outlines[TOM]

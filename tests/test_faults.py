@@ -253,3 +253,15 @@ def test_what_a_partial_mend_leaves_of_a_named_mistake_is_not_charged_again(grad
     own = [fault for fault in result["faults"] if fault["part"] == "fc_batchnorm"]
     assert [fault["mistake"] for fault in own] == ["fc-norm-after-relu"]
     assert own[0]["mend"] and not own[0]["proved"]
+
+
+def test_a_known_mistake_that_takes_two_edits_costs_one_slip(grade):
+    files = solution(
+        (FORWARD, "running_mean = momentum", "new_mean = momentum"),
+        (FORWARD, "running_var = momentum", "new_var = momentum"),
+    )
+    result = grade(files)
+    assert lost(result) == {FORWARD: 4}
+    (fault,) = result["faults"]
+    shown = [files[LAYERS].split("\n")[line - 1].split()[0] for line in fault["lines"][:2]]
+    assert shown == ["new_mean", "new_var"] and "changes on these lines make" in fault["message"]

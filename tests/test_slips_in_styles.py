@@ -213,6 +213,11 @@ SLIPS = {
         (LAYER_FORWARD, "gamma); out = out.T", "gamma)"),
         LAYER_FORWARD,
     ),
+    "a sum inside an f-string": (
+        [('self.params[f"W{i}"]', 'self.params[f"W{2 * i - i}"]')],
+        ('f"W{2 * i - i}"', 'f"W{2 * i + i}"'),
+        "fc_plain",
+    ),
     "a setting left out of a total": (
         WITH_A_TOTAL,
         ("total / 2 * self.reg", "total / 2"),
@@ -238,6 +243,13 @@ def test_a_dict_that_is_never_cached_is_missed_in_the_forward_pass(grade):
     (fault,) = result["faults"]
     assert fault["proved"] and fault["cost"] <= 6
     assert fault["lines"][0] < result["listings"][BACKWARD]["first_line"]
+
+
+def test_a_dict_that_is_never_made_is_one_slip(grade):
+    filled = "; ".join(f"cache['{key}'] = {key}" for key in ("centered", "std", "x_hat", "gamma"))
+    files = solution(*IN_A_DICT, (FORWARD, f"cache = {AS_A_DICT}", filled))
+    result = grade(files)
+    assert lost(result) == {FORWARD: 4} and result["faults"][0]["proved"]
 
 
 def test_a_backward_step_that_is_left_out_is_shown_at_its_gap(grade):

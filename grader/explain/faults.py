@@ -129,6 +129,8 @@ def _mended(fault: Fault, cost: float, findings: Findings) -> str:
     part, mend = fault.part, fault.mend
     if mend.repeated:
         claim = "The same change on each of these lines"
+    elif mend.edits > 1 and len(mend.changed) > 1:
+        claim = "A few changes on these lines"
     else:
         change = "One change" if mend.edits == 1 else "A few changes"
         claim = f"{change} on {'this line' if len(mend.places) == 1 else 'one of these lines'}"

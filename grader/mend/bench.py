@@ -166,15 +166,14 @@ class Bench:
         stand_ins: StandIns,
     ) -> dict[str, Any]:
         while self.usable:
-            is_new = self._session is None or not self._session.connected
-            if self._session is None or is_new:
-                self._session = self._observer.hand_over(sources)
+            if self._session is None or not self._session.connected:
+                self._session = self._observer.new_session(sources)
                 self._loaded, self._told = sources, set()
             changed = {file: text for file, text in sources.items() if text != self._loaded[file]}
             key = {check.id: self._public(check) for check in checks if check not in self._told}
             self._loaded = sources
             self._told.update(checks)
-            extra = {"sources": changed} if changed or is_new else {}  # which imports them anew
+            extra = {"sources": changed} if changed else {}
             outcome = self._session.ask({**request, **extra, "key": key}, stand_ins)
             if not outcome.outside:
                 self._deaths += outcome.fatal

@@ -23,13 +23,8 @@ class Observer:
         self.history = History()
         self._session: Session | None = None
 
-    def hand_over(self, sources: Sources) -> Session:
-        """A session for the search, in which nothing is observed any more.
-
-        Its process has imported the text already, if that was the last one observed.
-        """
-        session, self._session = self._session_for(sources), None
-        return session
+    def new_session(self, sources: Sources) -> Session:
+        return Session(self.launcher, self.key.assignment, sources, self.folder, self.history)
 
     def close(self) -> None:
         if self._session:
@@ -93,8 +88,7 @@ class Observer:
     def _session_for(self, sources: Sources) -> Session:
         if self._session is None or self._session.sources != sources:
             self.close()
-            assignment = self.key.assignment
-            self._session = Session(self.launcher, assignment, sources, self.folder, self.history)
+            self._session = self.new_session(sources)
         return self._session
 
     def _run(
