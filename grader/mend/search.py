@@ -226,17 +226,11 @@ class _Tries:
         effort = max(effort, tries * self.runs.effort_of(edit))
         self.queue.most_surprise = min(self.queue.most_surprise, edit.surprise + margin)
         self.queue.last_turn = min(self.queue.last_turn, edit.surprise + wait)
-        self.give_up_at = min(self.give_up_at, search.spent + (0 if self._is_sure else effort))
-
-    @property
-    def _is_sure(self) -> bool:
-        """Whether all was right before the mended line, and its value is right now."""
-        suspects = self.candidates.suspects
-        return self.rejoins is not None and suspects.start_of(self.rejoins) == suspects.first_doubt
+        self.give_up_at = min(self.give_up_at, search.spent + effort)
 
     def try_elsewhere(self) -> None:
         """A change that works on one line may belong on another, where it puts more right."""
-        best = [] if self._is_sure else [hit.edits[0] for hit in self.best_first()[:3]]
+        best = [hit.edits[0] for hit in self.best_first()[:3]]
         most = self.queue.most_surprise + (3 if self.complete else 4)
         for edit in best:
             alike = self.candidates.moved(edit)

@@ -64,6 +64,8 @@ def _wrapped(site: Site) -> Iterator[Edit]:
     if isinstance(node, ast.Subscript) and site.scope.sort(node.value) == "table":
         table, key = site.scope.term(node.value).operand(ATOM), site.scope.text(node.slice)
         yield site.becomes(f"{table}.get({key})", Kind.FUNCTION, 2.5)
+        for default in site.scope.quoted.defaults if site.scope.stops_at(site.statement) else ():
+            yield site.becomes(f"{table}.get({key}, {default})", Kind.KEY, 2.5)
 
 
 def _other_start(site: Site) -> Iterator[Edit]:

@@ -65,6 +65,12 @@ class Quoted:
         return sorted({word for side in sides for word in words_in(side)}.union(quoted))
 
     @cached_property
+    def defaults(self) -> list[str]:
+        """The numbers in its docstring, where a setting's default would be stated."""
+        described = ast.get_docstring(self.function.node) or ""
+        return sorted(set(re.findall(r"\b\d+(?:\.\d+)?(?:e-?\d+)?\b", described)))
+
+    @cached_property
     def stems(self) -> dict[str, float]:
         """Texts that a number could follow, as in f"W{i}", each with its surprise."""
         found = {key.rstrip("0123456789"): 1.0 for key in self.keys if key[-1:].isdigit()}

@@ -1,25 +1,25 @@
 """Edits that put in a statement that was left out."""
 
 import ast
-import re
 from collections.abc import Iterator
-from itertools import permutations, product
+from itertools import product
 
+from grader.mend.edits.making import steps_that_make
 from grader.mend.edits.scope import Scope
 from grader.mend.edits.site import likeness
 from grader.mend.edits.statements import edit_of, is_simple
 from grader.mend.edits.syntax import (
     ARRAYS,
-    ATOM,
     NUMBERS,
     names_changed,
     names_in,
-    nodes_in,
     variable,
 )
 from grader.mend.functions import Function, Statement
 from grader.model.edit import Edit, Kind, Splice
 from grader.model.trail import Place
+
+FEEDS_THE_CRASH = 1  # off the surprise
 
 
 def put_before(
@@ -60,6 +60,7 @@ def missing_steps(scope: Scope, statement: Statement) -> Iterator[Edit]:
     if isinstance(node, ast.Return):
         yield from _turned_back(scope, statement)
     yield from _not_called(scope, statement)
+    yield from _not_left_behind(scope, statement)
     for name in dict.fromkeys(names_in(node, ast.Load)):
         left_none = scope.sorts.get(name) == "none" and isinstance(node, ast.Return)
         is_none = scope.sorts.get(name) == "none" and scope.stops_at(statement)
@@ -69,13 +70,31 @@ def missing_steps(scope: Scope, statement: Statement) -> Iterator[Edit]:
             yield from _given_a_default(scope, name, node.lineno)
         if scope.is_undefined(name, node.lineno) or left_none:
             last = _last_written_before(scope, statement) if left_none else None
-            for step, surprise in _steps_that_make(scope, statement, name):
+            for step, surprise in steps_that_make(scope, statement, name):
                 if last:  # in the branch that ran, since the others may lack what it reads
                     yield _after(scope.function, last, step, surprise, node.lineno)
                 else:
                     yield put_before(scope.function, statement, step, Kind.STEP, surprise)
             if name not in scope.assigned:
                 yield from _through_the_cache(scope, name, node.lineno)
+
+
+def _not_left_behind(scope: Scope, statement: Statement) -> Iterator[Edit]:
+    """A method ends without setting an attribute, for want of which another one stops."""
+    node, function = statement.node, scope.function
+    if node is not function.node.body[-1] or not is_simple(node):
+        return
+    others = (s for f in scope.relatives if f is not function for s in f.statements)
+    read = {name for s in others if scope.stops_at(s) for name in names_in(s.node, ast.Load)}
+    for name in sorted(read):
+        if name.startswith("self.") and scope.sorts.get(name, "none") == "none":
+            for step, surprise in steps_that_make(scope, statement, name):
+                if isinstance(node, ast.Return):
+                    yield put_before(
+                        function, statement, step, Kind.STEP, surprise - FEEDS_THE_CRASH
+                    )
+                else:
+                    yield _after(function, node, step, surprise - FEEDS_THE_CRASH)
 
 
 def _turned_back(scope: Scope, statement: Statement) -> Iterator[Edit]:
@@ -107,58 +126,10 @@ def rewritten(scope: Scope, statement: Statement) -> Iterator[Edit]:
     if not isinstance(node, ast.Assign) or not scope.stops_at(statement):
         return
     name, value = variable(node.targets[0]), scope.function.span(node.value)
-    for step, surprise in _steps_that_make(scope, statement, name) if name else ():
+    for step, surprise in steps_that_make(scope, statement, name) if name else ():
         if step.startswith(f"{name} = "):
             text = step.removeprefix(f"{name} = ")
             yield edit_of(scope.function, value, text, Kind.SEVERAL, surprise + 2, node.lineno)
-
-
-def _steps_that_make(scope: Scope, statement: Statement, name: str) -> Iterator[tuple[str, float]]:
-    terms = [term for term in scope.terms(statement) if term.text != name]
-    matrices = [term.text for term in terms if term.sort == "matrix" and term.tightness == ATOM]
-    # As the student, or the starter, makes it elsewhere.
-    functions = [f for module in scope.modules for f in module.functions.values()]
-    for function in functions + [f.given for f in scope.relatives if f.given]:
-        for other in (s.node for s in function.statements if isinstance(s.node, ast.Assign)):
-            if name in names_in(other, ast.Store):
-                step = ast.unparse(other)
-                absent = {n for n in names_in(other, ast.Load) if scope.is_undefined(n, 10**9)}
-                if not absent:  # a long line is more than a slip
-                    yield step, 1.5 + len(step) / 30
-                for stand_in in matrices if len(absent) == 1 else ():
-                    yield re.sub(rf"\b{re.escape(min(absent))}\b", stand_in, step), 2.5
-            elif variable(other.value) == name and isinstance(other.targets[0], ast.Tuple):
-                yield f"{name} = {ast.unparse(other.targets[0])}", 2
-    for _, packed in scope.tuples:
-        if name in map(variable, packed.elts) and isinstance(packed.ctx, ast.Load):
-            for source in (term.text for term in terms if term.sort == "list"):
-                yield f"{ast.unparse(packed)} = {source}", 2.2
-    for reader in functions:  # a dict of the variables that another function looks up in it
-        keys = _keys_read(reader, name)
-        if keys and set(keys) <= {term.text for term in terms}:
-            yield f"{name} = dict({', '.join(f'{key}={key}' for key in keys)})", 2.2
-    for empty in ("0", "[]", "{}"):
-        yield f"{name} = {empty}", 3
-    values = [term for term in terms if term.sort in (*NUMBERS, "") and term.tightness == ATOM]
-    for term in values:
-        yield f"{name} = {term.text}", 3.5
-        for form in ("np.sqrt({})", "{}.sum(axis=0)", "{}.mean(axis=0)", "{}.var(axis=0)"):
-            yield f"{name} = {form.format(term.text)}", 4 + term.surprise
-    for matrix in matrices:
-        yield from ((f"{name} = {matrix}.shape[{axis}]", 3.5) for axis in (0, 1))
-    for left, right in permutations(values, 2):
-        for symbol in "+-*/" if left.text < right.text else "-/":
-            surprise = 5 + left.surprise + right.surprise
-            yield f"{name} = {left.text} {symbol} {right.text}", surprise
-
-
-def _keys_read(function: Function, table: str) -> list[str]:
-    found = set()
-    for node in nodes_in(function.node) if table in function.words else ():
-        match node:
-            case ast.Subscript(ast.Name(name), ast.Constant(str(key))) if name == table:
-                found.add(key)
-    return sorted(found)
 
 
 def _through_the_cache(scope: Scope, name: str, line: int) -> Iterator[Edit]:
