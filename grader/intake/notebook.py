@@ -12,7 +12,7 @@ from grader.intake.progress import code_lines, not_begun, stubs, unfinished
 from grader.intake.storage import Route, Unreadable
 from grader.intake.versions import MAX_VERSIONS, TOO_MANY, add_version
 from grader.intake.workbook import source_from
-from grader.model.submission import Submission, Version
+from grader.model.submission import OtherWork, Submission
 lazy from grader.intake.answers import find_answers, is_handout
 lazy from grader.intake.modules import add_code
 
@@ -81,7 +81,7 @@ class Notebooks:
         for file in distinct[:MAX_VERSIONS]:
             other = Submission(submission.student, dict(submission.sources))
             add_code(self._cells(file), file.origin, self.assignment, other, override=True)
-            add_version(submission, Version(file.origin, other.sources))
+            add_version(submission, OtherWork(file.origin, other.sources))
 
     def take_script(self, submission: Submission, handed_in: bool) -> None:
         """Where the notebook is itself the work. An untouched copy never counts over another."""

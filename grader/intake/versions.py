@@ -20,7 +20,7 @@ from grader.intake.placing import (
 )
 from grader.intake.progress import edits, fills_in, left_out, same_text
 from grader.intake.storage import MB, Unreadable
-from grader.model.submission import Source, Submission, Version
+from grader.model.submission import OtherWork, Source, Submission
 
 MAX_FOUND = 100
 MAX_VERSIONS = 4  # beside the graded one; each costs a run of the checks
@@ -133,7 +133,7 @@ class Versions:
                 if not self._is_whole(candidate) and path in submission.sources:
                     text = f"{submission.sources[path].text}\n{text}"  # the last definition wins
                 sources[path] = Source(text, candidate.file.origin)
-            add_version(submission, Version(other.file.origin, sources))
+            add_version(submission, OtherWork(other.file.origin, sources))
         if len(others) > 5 * MAX_VERSIONS:
             submission.hold(TOO_MANY)
 
@@ -147,7 +147,7 @@ def _require_few(found: list[Candidate]) -> None:
         )
 
 
-def add_version(submission: Submission, version: Version) -> None:
+def add_version(submission: Submission, version: OtherWork) -> None:
     """Unless its code is that of the graded version or of another."""
     known = [submission.sources, *(other.sources for other in submission.passed_over)]
     if any(_same_code(version.sources, sources) for sources in known):

@@ -39,7 +39,7 @@ class Rivalry(NamedTuple):
     tries: int  # at least, however much effort a try takes
 
 
-FOR_RIVALS = Rivalry(1, 2.3, 16_000, 120)
+FOR_RIVALS = Rivalry(2, 3.3, 20_000, 150)
 FOR_RIVALS_IF_IN_DOUBT = Rivalry(3.5, 5, 36_000, 150)
 
 

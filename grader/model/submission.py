@@ -36,7 +36,7 @@ class Source(NamedTuple):
         return f"{self.origin}:{line}"
 
 
-class Version(NamedTuple):
+class OtherWork(NamedTuple):
     """Other work that a student handed in beside what is graded."""
 
     origin: str  # the file that sets it apart
@@ -57,7 +57,7 @@ class Submission:
     reply_to: str = ""  # what that system needs in a file's name to take it for their feedback
     attachment: int = 0  # Canvas's id of its newest file
     dated: float = 0  # its newest file's date in the download, as a Unix time; 0 if unknown
-    passed_over: list[Version] = field(default_factory=list)
+    passed_over: list[OtherWork] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # for the student
     attention: list[str] = field(default_factory=list)  # for the TA alone
     held: list[str] = field(default_factory=list)  # what the TA must settle before an upload
