@@ -31,7 +31,7 @@ class Column:
             )
         self.system = self.roster.system
         if not self.roster.members:
-            raise GraderError(f"{path} lists nobody")
+            raise GraderError(f"{path} lists nobody: no row has a name, an id, a login or an email")
         header = self.sheet.header
         titles = [header[item.column] for item in self._table.items()]
         found = self._table.choose(wanted, (manifest.name, manifest.title))

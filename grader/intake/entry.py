@@ -24,7 +24,7 @@ class Stamp(NamedTuple):
 
 @dataclass
 class Entry:
-    student: str  # unique in the class, and safe as a file name
+    student: str  # reading the download makes it unique, and safe as a file name
     # Its names in the class's folder, each with the student's own name for it ("": not work).
     items: dict[str, str]
     people: list[Person] = field(default_factory=list)

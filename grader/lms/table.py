@@ -44,11 +44,12 @@ class Table:
 
     @staticmethod
     def fits(titles: list[str], below: list[str]) -> bool:
-        """Whether this row is the header, given the first row under it."""
+        """Whether this row is the header, given the first row under it. Both are as written."""
         known = KNOWN_TITLES - {*TITLES["first"], *TITLES["group"]} | {"id", "identifier"}
         return not known.isdisjoint(map(plain, titles))
 
     def find_columns(self) -> None:
+        """Sets `columns` wherever the titles in TITLES do not tell who a row is."""
         if self.columns["sis_id"] is None:
             self.columns["sis_id"] = self.sheet.column("id", "identifier")
 

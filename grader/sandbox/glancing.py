@@ -52,7 +52,7 @@ class Tour(Counter):
 
     def __init__(
         self,
-        formulas: Sequence[Formula],
+        formulas: Sequence[Stop],
         files: Collection[str],
         most_lines: int,
         layers: Collection[str],
@@ -62,7 +62,7 @@ class Tour(Counter):
         self._is_visiting = False  # an edit may call a function that holds another formula
         self._passed: list[tuple[Array, Array]] = []  # arguments, each with its contents
 
-    def stop_at(self, formula: Formula) -> None:
+    def stop_at(self, formula: Stop) -> None:
         if self._is_visiting or formula.is_done:
             return
         self._is_visiting = True
@@ -94,8 +94,11 @@ class Tour(Counter):
         return value
 
 
-class Formula:
-    """An edit that changes nothing at one visit is worked out again at the next."""
+class Stop:
+    """One formula on the tour, with its edits.
+
+    An edit that changes nothing at one visit is worked out again at the next.
+    """
 
     def __init__(self, asked: Asked, known: Known, given: set[object]) -> None:
         self._asked, self._known = asked, known
@@ -189,7 +192,7 @@ class Formula:
         return Glance.UNCLEAR if own in self._known.all else Glance.DOUBTFUL
 
 
-def stand_in(text: str) -> Callable[[], list[Any]]:
+def as_hook(text: str) -> Callable[[], list[Any]]:
     """What gives an edited formula's value in its place, so that no function is compiled anew."""
     visits = count(1)
 

@@ -19,7 +19,7 @@ from grader.model.edit import Piece
 from grader.model.outcome import Outcome
 from grader.sandbox.digests import LARGE, digest
 from grader.sandbox.editing import Editor
-from grader.sandbox.glancing import Asked, Finished, Formula, Known, Tour, stand_in
+from grader.sandbox.glancing import Asked, Finished, Known, Stop, Tour, as_hook
 from grader.sandbox.loader import Code, Loader
 from grader.sandbox.runner import observe
 from grader.sandbox.steps import Shortcut
@@ -95,9 +95,7 @@ class Trier:
         lacking = self.landmarks[check.id] - set(request["made"])
         known = Known(self.landmarks[check.id], lacking | self.missed, self.wrong)
         by_place = {
-            (file, start): Formula(
-                Asked(*asked), known, self.given.setdefault((file, start), set())
-            )
+            (file, start): Stop(Asked(*asked), known, self.given.setdefault((file, start), set()))
             for file, start, *asked in request["formulas"]
         }
         formulas, pieces = list(by_place.values()), list(starmap(Piece, request["pieces"]))
@@ -125,7 +123,7 @@ class Trier:
             pieces = list(starmap(Piece, sent))
             try:
                 if formula:
-                    self.editor.hook({(pieces[0].file, formula[0]): stand_in(formula[1])})
+                    self.editor.hook({(pieces[0].file, formula[0]): as_hook(formula[1])})
                 with self.editor.edited(pieces):
                     if probe.is_staff_only:  # judged outside
                         reports.append(self._observe(probe, request["most_lines"])[0])

@@ -127,7 +127,7 @@ def out_of_call(site: Site) -> Iterator[Edit]:
                         yield site.becomes(f"({inside}){method}", Kind.BRACKETS, 2)
 
 
-def wrong_sort(site: Site) -> Iterator[Edit]:
+def round_for_square(site: Site) -> Iterator[Edit]:
     """Round brackets for square ones, or the reverse, where that stops the code."""
     scope = site.scope
     match site.node if scope.stops_at(site.statement) else None:
@@ -140,4 +140,4 @@ def wrong_sort(site: Site) -> Iterator[Edit]:
             yield site.becomes(f"{scope.text(function)}({scope.text(index)})", Kind.BRACKETS, 1.5)
 
 
-RULES = (brackets, out_of_call, wrong_sort)
+RULES = (brackets, out_of_call, round_for_square)
