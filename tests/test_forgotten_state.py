@@ -39,3 +39,24 @@ def test_an_attribute_that_is_not_kept_and_a_setting_without_its_default(name, f
     with Pipeline.for_grading(assignment, reference, 1) as pipeline:
         (fault,) = pipeline.grade(submission(files))["faults"]
     assert fault["proved"] and fault["lines"][0] == line and fault["cost"] <= 6
+
+
+@pytest.mark.parametrize(
+    ("line", "part"),
+    [
+        ('self.params[f"beta{i}"] = np.zeros(dims[i])', "fc_batchnorm"),
+        ('self.params[f"b{i}"] = np.zeros(dims[i])', "fc_plain"),
+    ],
+)
+def test_a_parameter_that_is_never_made(grade, line, part):
+    result = grade(solution((line, "pass")))
+    (fault,) = result["faults"]
+    assert (fault["part"], fault["proved"]) == (part, True) and fault["cost"] <= 5
+
+
+def test_scores_that_the_last_round_of_a_loop_should_have_set(grade):
+    last = 'scores, last_cache = affine_forward(h, params[f"W{last}"], params[f"b{last}"])'
+    in_a_loop = f"for _ in range(1):\n            {last.replace('scores', 'top')}"
+    assert not lost(grade(solution((last, f"{in_a_loop}\n        scores = top"))))
+    (fault,) = grade(solution((last, in_a_loop)))["faults"]
+    assert fault["proved"] and fault["cost"] <= 1.5

@@ -14,6 +14,7 @@ from grader.mend.edits import (
     brackets,
     calls,
     crashes,
+    entries,
     fields,
     habits,
     libraries,
@@ -60,7 +61,8 @@ TIERS = (
 
 
 def of_statement(scope: Scope, statement: Statement) -> Iterator[Edit]:
-    for rule in (*statements.RULES, *steps.RULES, borrowing.like_another, libraries.own_ways):
+    others = entries.not_stored, borrowing.like_another, libraries.own_ways
+    for rule in (*statements.RULES, *steps.RULES, *others):
         yield from rule(scope, statement)
 
 

@@ -39,19 +39,21 @@ def put_before(
     return edit_of(function, (at, at), text, kind, surprise, *lines)
 
 
-def _after(function: Function, node: ast.stmt, step: str, surprise: float, *also: int) -> Edit:
+def put_after(function: Function, node: ast.stmt, step: str, surprise: float, *also: int) -> Edit:
     end = function.span(node)[1]
     return edit_of(function, (end, end), f"; {step}", Kind.STEP, surprise, node.lineno, *also)
 
 
-def _last_written_before(scope: Scope, statement: Statement) -> ast.stmt | None:
-    """The student's last statement that ran before it, outside any loop."""
+def _last_written_before(scope: Scope, statement: Statement) -> Statement | None:
+    """The student's last statement that ran before it."""
     own = scope.function.written & scope.ran
     earlier = [s for s in scope.function.statements if s.node.lineno < statement.node.lineno]
     last = next((s for s in reversed(earlier) if s.node.lineno in own), None)
-    if last and is_simple(last.node) and not isinstance(last.parent, ast.For | ast.While):
-        return last.node
-    return None
+    return last if last and is_simple(last.node) else None
+
+
+def _is_in_a_loop(statement: Statement) -> bool:
+    return isinstance(statement.parent, ast.For | ast.While)
 
 
 def missing_steps(scope: Scope, statement: Statement) -> Iterator[Edit]:
@@ -72,8 +74,8 @@ def missing_steps(scope: Scope, statement: Statement) -> Iterator[Edit]:
             last = _last_written_before(scope, statement) if left_none else None
             for step, surprise in steps_that_make(scope, statement, name):
                 if last:  # in the branch that ran, since the others may lack what it reads
-                    yield _after(scope.function, last, step, surprise, node.lineno)
-                else:
+                    yield put_after(scope.function, last.node, step, surprise, node.lineno)
+                if not last or _is_in_a_loop(last):
                     yield put_before(scope.function, statement, step, Kind.STEP, surprise)
             if name not in scope.assigned:
                 yield from _through_the_cache(scope, name, node.lineno)
@@ -94,15 +96,19 @@ def _not_left_behind(scope: Scope, statement: Statement) -> Iterator[Edit]:
                         function, statement, step, Kind.STEP, surprise - FEEDS_THE_CRASH
                     )
                 else:
-                    yield _after(function, node, step, surprise - FEEDS_THE_CRASH)
+                    yield put_after(function, node, step, surprise - FEEDS_THE_CRASH)
 
 
 def _turned_back(scope: Scope, statement: Statement) -> Iterator[Edit]:
     """Code that works on a transpose returns its result as it is."""
     last = _last_written_before(scope, statement)
+    if not last or _is_in_a_loop(last) or "T" not in scope.function.words:
+        return
     for name in dict.fromkeys(names_in(statement.node, ast.Load)):
-        if last and scope.sorts.get(name) == "matrix" and "T" in scope.function.words:
-            yield _after(scope.function, last, f"{name} = {name}.T", 1, statement.node.lineno)
+        if scope.sorts.get(name) == "matrix":
+            yield put_after(
+                scope.function, last.node, f"{name} = {name}.T", 1, statement.node.lineno
+            )
 
 
 def _allocated(scope: Scope, statement: Statement, name: str) -> Iterator[Edit]:
@@ -167,7 +173,7 @@ def not_kept(scope: Scope, statement: Statement) -> Iterator[Edit]:
     keeping = (other.node for other in function.statements if lost and names_changed(other.node))
     steps = {ast.unparse(other) for other in keeping if lost & {*names_in(other, ast.Load)}}
     for step in sorted(steps):
-        yield _after(function, node, step, 1.5)
+        yield put_after(function, node, step, 1.5)
 
 
 def _not_called(scope: Scope, statement: Statement) -> Iterator[Edit]:
@@ -213,7 +219,7 @@ def not_returned(scope: Scope, statement: Statement) -> Iterator[Edit]:
     last = names_in(node, ast.Store)
     results = [name for name in scope.wasted if name not in last]
     for returned in dict.fromkeys(filter(None, [*last, *results, ", ".join(last)])):
-        yield _after(function, node, f"return {returned}", 1)
+        yield put_after(function, node, f"return {returned}", 1)
 
 
 def in_loops(scope: Scope, statement: Statement) -> Iterator[Edit]:

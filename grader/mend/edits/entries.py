@@ -1,0 +1,55 @@
+"""An entry of a dict is never stored, while a statement stores one just like it."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from grader.mend.edits.scope import Scope
+from grader.mend.edits.statements import is_simple
+from grader.mend.edits.steps import put_after
+from grader.mend.edits.syntax import names_changed, stem_of
+from grader.mend.functions import Statement
+from grader.model.edit import Edit
+
+_OTHER_FILLING = {"ones": "zeros", "zeros": "ones"}
+
+
+def not_stored(scope: Scope, statement: Statement) -> Iterator[Edit]:
+    """After `params[f"W{i}"] = ...`, the same for another stem that is read or asked for."""
+    stems = _stems_stored(scope, statement.node)
+    if len(stems) != 1:
+        return
+    (stem,) = stems
+    stored = {it for s in scope.function.statements for it in _stems_stored(scope, s.node)}
+    text = ast.unparse(statement.node)
+    for other in sorted(scope.quoted.stems.keys() - stored):
+        under_its_key = text.replace(f"'{stem}", f"'{other}")
+        refilled = re.sub("ones|zeros", lambda found: _OTHER_FILLING[found[0]], under_its_key)
+        with_its_variable = text.replace(stem, other)  # `dW` becomes `db`
+        for step in dict.fromkeys([under_its_key, refilled, with_its_variable]):
+            yield put_after(scope.function, statement.node, step, 2)
+        for filled in _filled_instead(scope, statement.node):
+            step = filled.replace(f"'{stem}", f"'{other}")
+            yield put_after(scope.function, statement.node, step, 2.5)
+
+
+def _filled_instead(scope: Scope, node: ast.stmt) -> list[str]:
+    """The assignment with zeros or ones, of each size that its own value mentions."""
+    if not isinstance(node, ast.Assign):
+        return []
+    inner = ast.walk(node.value)
+    sizes = {
+        ast.unparse(n) for n in inner if isinstance(n, ast.Subscript) or scope.sort(n) == "int"
+    }
+    target = ast.unparse(node.targets[0])
+    return [f"{target} = np.{fill}({size})" for size in sorted(sizes) for fill in _OTHER_FILLING]
+
+
+def _stems_stored(scope: Scope, node: ast.stmt) -> set[str]:
+    """Those of the numbered keys in a statement that fills a dict."""
+    merges = isinstance(node, ast.AugAssign) and isinstance(node.op, ast.BitOr)
+    tables = [name for name in names_changed(node) if scope.sorts.get(name) == "table"]
+    if not is_simple(node) or not (tables or merges):
+        return set()
+    pairs = ((child, parent) for parent in ast.walk(node) for child in ast.iter_child_nodes(parent))
+    return {stem_of(child, parent) for child, parent in pairs} - {""}
