@@ -15,6 +15,8 @@ from marking import (
 )
 from playwright.sync_api import expect
 
+from grader.desk import state
+
 
 def test_nothing_is_lost_when_the_desk_is_killed(out, start, sit):
     desk = start()
@@ -81,3 +83,17 @@ def test_only_holders_of_the_link_get_in_and_only_from_the_desks_own_pages(out, 
         "record/settings.json",
     ):
         assert status(link.path + path, Cookie="marker=Ann; marker-id=1") == 404
+
+
+def test_the_desk_reads_a_persons_save_of_the_sheet_but_not_its_own(out, tmp_path, monkeypatch):
+    (out / "marks.csv").unlink()
+    desk = state.Desk(out, tmp_path)  # which writes the sheet anew
+    reads, read_sheets = [], state.read_sheets
+    monkeypatch.setattr(state, "read_sheets", lambda *given: reads.append(1) or read_sheets(*given))
+    for _ in range(4):
+        desk.watch_sheets()
+    assert not reads
+    save(out / "marks.csv", rows(out / "marks.csv"), [(MIRA, "q1", 2)])
+    for _ in range(4):
+        desk.watch_sheets()
+    assert reads == [1] and desk.book.given(MIRA, "q1").value == 2

@@ -25,6 +25,7 @@ from grader.gradebook.marks import TOTAL, fingerprint
 from grader.gradebook.marksheet import sheets_in
 from grader.gradebook.record import Key
 from grader.intake.answers import wording_of
+from grader.sheet import Sheet
 
 Stamp = dict[str, object]  # by file name
 
@@ -127,6 +128,14 @@ class Desk:
         sheets = read_sheets(self.output, self.book)
         self.sheet_problems = sheets.problems
         sheets.write_back()
+        if sheets.main:
+            self._pass_over_own_save(sheets.main.sheet)
+
+    def _pass_over_own_save(self, sheet: Sheet) -> None:
+        """Else it is read and saved again and again while marks come in, and each time all wait."""
+        stamp = _stamp([sheet.path])  # first, so that a save after the comparison is noticed
+        if stamp and sheet.path.read_bytes() == sheet.encode():
+            self._sheets_read = self._sheets_read | stamp
 
     @contextmanager
     def aside(self) -> Iterator[None]:
