@@ -226,7 +226,7 @@ def test_a_username_before_the_name_tells_namesakes_apart(path):
         ("Last Name,First Name,Student ID,Seen,HW [Total Pts: 1] |7\nV,M,4,,\n", "no Username"),
         ("Last Name,HW Points Grade,End-of-Line Indicator\nVoss,,#\n", "no OrgDefinedId"),
         ("name,canvas_user_id,group_name\nA B,1,Team 1\n", "no column takes points"),
-        ("Username,HW\nmv,\n", "not a gradebook of .*Canvas"),
+        ("Username,HW\nmv,\n", "not a gradebook of Blackboard, Brightspace, Canvas or Moodle"),
     ],
 )
 def test_a_sheet_that_can_take_no_upload_says_why(path, text, message):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from grader.mend.edits.scope import Scope
 from grader.mend.edits.statements import is_simple
 from grader.mend.edits.steps import put_after
-from grader.mend.edits.syntax import names_changed, stem_of
+from grader.mend.edits.syntax import names_changed, stems_in
 from grader.mend.functions import Statement
 from grader.model.edit import Edit
 
@@ -51,5 +51,4 @@ def _stems_stored(scope: Scope, node: ast.stmt) -> set[str]:
     tables = [name for name in names_changed(node) if scope.sorts.get(name) == "table"]
     if not is_simple(node) or not (tables or merges):
         return set()
-    pairs = ((child, parent) for parent in ast.walk(node) for child in ast.iter_child_nodes(parent))
-    return {stem_of(child, parent) for child, parent in pairs} - {""}
+    return set(stems_in(ast.walk(node)))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from grader.mend.edits.syntax import nodes_in, stem_of, tables_in, words_in
+from grader.mend.edits.syntax import nodes_in, stems_in, tables_in, words_in
 from grader.mend.functions import Function, Module, given_module
 from grader.mend.program import Program
 
@@ -74,7 +74,5 @@ class Quoted:
     def stems(self) -> dict[str, float]:
         """Texts that a number could follow, as in f"W{i}", each with its surprise."""
         found = {key.rstrip("0123456789"): 1.0 for key in self.keys if key[-1:].isdigit()}
-        for parent in (node for function in self.relatives for node in nodes_in(function.node)):
-            for child in ast.iter_child_nodes(parent):
-                found |= {stem: 0.3} if (stem := stem_of(child, parent)) else {}
-        return found
+        nodes = (node for function in self.relatives for node in nodes_in(function.node))
+        return found | dict.fromkeys(stems_in(nodes), 0.3)

@@ -91,12 +91,11 @@ def _not_left_behind(scope: Scope, statement: Statement) -> Iterator[Edit]:
     for name in sorted(read):
         if name.startswith("self.") and scope.sorts.get(name, "none") == "none":
             for step, surprise in steps_that_make(scope, statement, name):
+                surprise -= FEEDS_THE_CRASH
                 if isinstance(node, ast.Return):
-                    yield put_before(
-                        function, statement, step, Kind.STEP, surprise - FEEDS_THE_CRASH
-                    )
+                    yield put_before(function, statement, step, Kind.STEP, surprise)
                 else:
-                    yield put_after(function, node, step, surprise - FEEDS_THE_CRASH)
+                    yield put_after(function, node, step, surprise)
 
 
 def _turned_back(scope: Scope, statement: Statement) -> Iterator[Edit]:

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -174,3 +174,9 @@ def stem_of(node: ast.AST, parent: ast.AST) -> str:
         case ast.Constant(str(text)) if isinstance(parent, ast.BinOp | ast.Attribute):
             return re.split("[%{]", text)[0]
     return ""
+
+
+def stems_in(nodes: Iterable[ast.AST]) -> list[str]:
+    """Those of the nodes' children."""
+    stems = (stem_of(child, parent) for parent in nodes for child in ast.iter_child_nodes(parent))
+    return [stem for stem in stems if stem]
