@@ -10,6 +10,8 @@ from typing import BinaryIO
 @contextmanager
 def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
     """A draft that takes the file's place once it is whole."""
+    if path.is_dir():
+        raise IsADirectoryError(f"{path} is a folder, so no file can have that name")
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
     try:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -84,6 +85,7 @@ def read_sheet(path: Path, is_header: Callable[[list[str], list[str]], bool], wa
     saved = path.read_bytes()
     if not saved:
         raise GraderError(f"{path} is empty")
+    logging.getLogger("bs4.dammit").disabled = True  # the error below says it, with the file
     found = UnicodeDammit(saved, user_encodings=ENCODINGS)
     text, encoding = found.unicode_markup or "", found.original_encoding or "utf-8"
     if "\0" in text or found.contains_replacement_characters:

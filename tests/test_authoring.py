@@ -19,6 +19,7 @@ from grader.authoring.mutate import mutants
 from grader.errors import GraderError
 
 SOLUTION, EQUIVALENT = "reference/hw/solution/lab.py", "reference/hw/equivalent.toml"
+CHECKS = "assignments/hw/checks.py"
 MANIFEST = 'name = "hw"\ntitle = "T"\nfiles = ["lab.py"]\n[parts]\nfirst = 1\n'
 
 
@@ -61,6 +62,34 @@ def test_among_several_assignments_none_is_guessed(course):
     grader("new", "other", cwd=course)
     assert "hw, other: choose with --assignment" in grader("build", cwd=course).stderr
     assert grader("build", "--assignment", "other", cwd=course).stdout == "Nothing changed.\n"
+
+
+def test_inside_a_course_no_other_assignment_is_taken(course):
+    before = files_in(course)
+    done = grader("release", cwd=course / "assignments/hw")
+    assert done.returncode == 2 and f"from the course's folder, {course}" in done.stderr
+    assert files_in(course) == before
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "said"),
+    [
+        (CHECKS, '.check(points=1, kind="shape")', ".check", "line 18: TypeError: a check is"),
+        (CHECKS, "points=1,", 'points=1, builds_on="values",', "line 18: TypeError: `builds_on`"),
+        (CHECKS, "points=1,", "points=1, after=forward,", "line 18: TypeError: `after`"),
+        (CHECKS, '["softplus_forward"]', '"softplus_forward"', "line 7: TypeError: `functions`"),
+        (CHECKS, "needs=[forward]", "needs=forward", "line 8: TypeError: `needs`"),
+        (CHECKS, "needs=[forward]", 'follows=["forward"]', "line 8: TypeError: `follows`"),
+        (CHECKS, '["softplus_forward"]', '["softplus"]', "lists `softplus`, which is no"),
+        (SOLUTION, "np.exp(", "np.expp(", "checks.py, line 29: lab.py, line 21: AttributeError"),
+    ],
+)
+def test_build_names_an_authors_slip_and_writes_nothing(course, file, old, new, said):
+    edit(course / file, old, new)
+    before = files_in(course)
+    done = grader("build", cwd=course)
+    assert done.returncode == 2 and said in done.stderr
+    assert files_in(course) == before
 
 
 def test_staff_checks_count_in_grade_and_reach_no_student(course):

@@ -33,6 +33,12 @@ def test_a_solution_exits_zero_and_writes_its_result(handout):
     assert "batchnorm_forward" in (handout / "r.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize(("option", "folder"), [("--json", "."), ("--html", "cs231n")])
+def test_a_folder_is_refused_as_the_file_to_write(handout, option, folder):
+    done = grader("check", option, folder, cwd=handout)
+    assert done.returncode == 2 and f"{folder} is a folder" in done.stderr
+
+
 def test_an_error_shows_the_students_line_and_output_and_none_of_our_code(handout):
     files = starting_with("batchnorm_forward", "print('x is', x.shape)\nx.nothing")
     line = files[LAYERS].splitlines().index("    x.nothing") + 1

@@ -2,9 +2,11 @@
 
 import http.client
 import re
+import signal
 import time
 from urllib.parse import urlsplit
 
+import pytest
 from desks import after, click, press, settled
 from marking import (
     MIRA,
@@ -34,10 +36,11 @@ def test_nothing_is_lost_when_the_desk_is_killed(out, start, sit):
     assert sorted(after(out, "q1").values()) == ["", "", "", "1"]
 
 
-def test_stopping_the_desk_brings_the_files_up_to_date(out, start, sit):
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_stopping_the_desk_brings_the_files_up_to_date(name, out, start, sit):
     desk = start()
     press(sit(desk), "2", "f")
-    desk.terminate()
+    desk.send_signal(getattr(signal, name))
     assert desk.wait() == 0 and grades(out, "q2")[MIRA] == "3"
     assert [row["value"] for row in rows(out / "marks.csv") if row["item"] == "q2"] == ["3"] * 3
 

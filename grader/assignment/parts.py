@@ -3,8 +3,9 @@
 import inspect
 import os
 import traceback
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any
 
 from grader.errors import GraderError, Problems
@@ -69,6 +70,17 @@ class Part:
     dropped_beneath: list[str] = field(default_factory=list, init=False)
     dropped_checks: list[Check] = field(default_factory=list, init=False)
 
+    def __post_init__(self) -> None:
+        for label, items, kinds, wanted in (
+            ("functions", self.functions, str, "names in quotes"),
+            ("needs", self.needs, Part, "parts"),
+            ("follows", self.follows, Part, "parts"),
+            ("over", self.over, (Part, str), "parts and names in quotes"),
+        ):
+            is_a_list = isinstance(items, Collection) and not isinstance(items, str)
+            if not is_a_list or not all(isinstance(item, kinds) for item in items):
+                raise TypeError(f"`{label}` of the part {self.name} must be a list of {wanted}")
+
     def check(
         self,
         points: float,
@@ -89,6 +101,11 @@ class Part:
         builds_on: it is a special case of that check. Its hint is shown only if that one passes,
                    and it is not charged for a fault that another part pays for.
         """
+        if not isinstance(points, Real):
+            raise TypeError("a check is declared with its points first, as in `@part.check(2)`")
+        for label, other in (("after", after), ("builds_on", builds_on)):
+            if not isinstance(other, Check | None):
+                raise TypeError(f"`{label}` must be an earlier check, by its name without quotes")
 
         def declare(observe: Observer) -> Check:
             name = observe.__name__
@@ -146,10 +163,12 @@ class Part:
         return [*self.needs, *self.follows, *self.beneath, *linked]
 
 
-def blame(error: Exception) -> str:
-    """An error in an author's code, with the innermost line of their checks."""
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename in CHECK_FILES]
-    where = f"{frames[-1].filename}, line {frames[-1].lineno}: " if frames else ""
+def blame(error: Exception, modules: Collection[str] = ()) -> str:
+    """An error in an author's code, with the innermost line of their checks, then of `modules`."""
+    frames, where = traceback.extract_tb(error.__traceback__), ""
+    for files in (CHECK_FILES, modules):
+        if own := [frame for frame in frames if frame.filename in files]:
+            where += f"{own[-1].filename}, line {own[-1].lineno}: "
     return f"{where}{type(error).__name__}: {error}"
 
 

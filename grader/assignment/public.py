@@ -82,12 +82,20 @@ def find_assignment(name_or_path: str | Path | None = None) -> Assignment:
     )
 
 
+def assignments_of_course(course: Path) -> list[Path]:
+    return sorted(path.parent for path in course.glob(f"assignments/*/{MANIFEST}"))
+
+
 def _unnamed() -> Path | str:
     """A course folder's only assignment. Among several, guessing could grade the wrong one."""
-    own = sorted(path.parent for path in Path("assignments").glob(f"*/{MANIFEST}"))
+    here = Path.cwd()
+    course = next(filter(assignments_of_course, (here, *here.parents)), here)
+    own = assignments_of_course(course)
     names = [folder.name for folder in own]
     if not own or DEFAULT_ASSIGNMENT in names:
         return DEFAULT_ASSIGNMENT
+    if course != here:
+        raise GraderError(f"run this from the course's folder, {course}, or pass --assignment")
     if len(own) > 1:
         raise GraderError(f"this course has {', '.join(names)}: choose with --assignment NAME")
     return own[0]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from grader.assignment.public import Assignment, read_text
 from grader.assignment.reference import Reference
-from grader.assignment.regions import strip_solution
+from grader.assignment.regions import definitions, strip_solution
 from grader.assignment.script import read_notebook, script_in
 from grader.authoring.cells import starter_notebook
 from grader.authoring.dropping import dropped_functions, without_functions, without_passages
@@ -75,6 +75,7 @@ def build(assignment: Assignment, reference: Reference) -> Built:
         modules = {file: script_in(read_notebook(text, file)) for file, text in modules.items()}
     assignment = replace(assignment, starter=assignment.starter | modules)
     with problems.noting():
+        problems += _unknown_functions(assignment, reference)
         graded = LiveKey(reference.with_staff_checks(assignment), reference, PUBLIC_SEED)
         for check in graded.checks:
             with problems.noting():
@@ -93,6 +94,19 @@ def build(assignment: Assignment, reference: Reference) -> Built:
     return Built(
         changed, [*_about_dropped(key), *reference.unfitting, *stale(graded, assignment.parts)]
     )
+
+
+def _unknown_functions(assignment: Assignment, reference: Reference) -> list[str]:
+    if assignment.manifest.in_notebook:  # a part may ask for a variable
+        return []
+    solved = {name for text in reference.solution.values() for name in definitions(text)}
+    return [
+        f"the part {part.name} lists `{name}`, which is no top-level function or class "
+        "of the solution"
+        for part in assignment.parts.values()
+        for name in part.functions
+        if name not in solved and name not in assignment.homes
+    ]
 
 
 def _about_dropped(key: LiveKey) -> list[str]:

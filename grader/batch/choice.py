@@ -7,7 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grader.assignment.manifest import MANIFEST, parse_manifest
-from grader.assignment.public import BUILT_IN, DEFAULT_ASSIGNMENT, Assignment, find_assignment
+from grader.assignment.public import (
+    BUILT_IN,
+    DEFAULT_ASSIGNMENT,
+    Assignment,
+    assignments_of_course,
+    find_assignment,
+)
 from grader.assignment.reference import Reference, read_reference
 from grader.batch.digests import download_stamp
 from grader.batch.output import Output, Settings
@@ -120,7 +126,7 @@ def _course_assignments(reference: str | None) -> dict[str, Path]:
     if reference:
         folder = Path(reference).resolve()
         courses.append(folder.parent.parent if (folder / "solution").is_dir() else folder.parent)
-    paths = [path for course in courses for path in _assignments_in(course / "assignments")]
+    paths = [path for course in courses for path in assignments_of_course(course)]
     return {path.name: path for path in reversed(paths)}
 
 

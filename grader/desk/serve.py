@@ -1,6 +1,7 @@
 """`grader mark`: runs the desk until it is stopped."""
 
 import logging
+import os
 import signal
 import sys
 import tempfile
@@ -8,6 +9,8 @@ import threading
 import webbrowser
 from contextlib import suppress
 from pathlib import Path
+from types import FrameType
+from typing import NoReturn
 
 from waitress.server import create_server
 
@@ -36,6 +39,8 @@ def serve(out: Path, port: int, open_browser: bool) -> None:
             raise GraderError(f"port {port}: {error.strerror}; pass another --port") from None
         address = f"http://127.0.0.1:{server.effective_port}"  # type: ignore[union-attr]
         signal.signal(signal.SIGTERM, signal.default_int_handler)
+        if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+            signal.signal(signal.SIGHUP, _stop_without_terminal)
         with suppress(KeyboardInterrupt):
             print(f"The desk is at {address}/{door.secret}/")
             print("Whoever has this link can mark. Each action is saved at once; Ctrl-C stops.")
@@ -49,6 +54,14 @@ def serve(out: Path, port: int, open_browser: bool) -> None:
         with desk.lock:
             desk.close()
             _publish(desk.output)
+
+
+def _stop_without_terminal(number: int, frame: FrameType | None) -> NoReturn:
+    """To close the terminal stops the desk as Ctrl-C does, though nothing can be printed."""
+    signal.signal(number, signal.SIG_IGN)  # the shell sends it too
+    for stream in (sys.stdout, sys.stderr):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    raise KeyboardInterrupt
 
 
 def _watch(desk: Desk, stopped: threading.Event) -> None:

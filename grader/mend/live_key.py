@@ -14,6 +14,7 @@ from grader.assignment.observe import Seen
 from grader.assignment.parts import Check, blame
 from grader.assignment.public import FINGERPRINTS, KEY, Assignment
 from grader.assignment.reference import Reference
+from grader.assignment.script import is_notebook
 from grader.assignment.values import Unmet, Unusable
 from grader.errors import GraderError
 from grader.judge.compare import ZERO, compare
@@ -98,7 +99,8 @@ class LiveKey(Key):
                     file, line = breach.places[0]
                     raise ValueError(f"line {line} of {file} uses {breach.what}")
             except Exception as error:
-                raise GraderError(f"{check.id} fails on the reference: {blame(error)}") from error
+                cause = blame(error, [file for file in self._sources if not is_notebook(file)])
+                raise GraderError(f"{check.id} fails on the reference: {cause}") from error
         return self._expected[check]
 
     def _solve(self, check: Check) -> dict[str, Seen]:
