@@ -96,6 +96,14 @@ def _undecided(parts: Sequence[Part], findings: Findings, prices: Prices, key: K
             for value in seen[check].having("work"):
                 if value.work and value.work.ok and not value.work.counted:
                     found.append(f"`{part.name}` keeps its points uncounted. {value.work.reading}")
+    unrun = [check for check in findings.repeats if seen[check].outcome.failure]
+    kept = sum(prices.rulings[check].score for check in unrun)
+    if kept >= LARGE_CHARGE * key.assignment.manifest.max_score:
+        names = ", ".join(dict.fromkeys(f"`{check.part.name}`" for check in unrun))
+        found.append(
+            f"An earlier part has paid for the error that also stops {names}, so {_tidy(kept):g} "
+            "points are kept for code that could not run. Read it: it may have other faults."
+        )
     for part in parts:
         if part in findings.unwritten or all(seen[check].ok for check in part.checks):
             continue

@@ -32,7 +32,10 @@ def find_lead(
             return Lead([Place(*place) for place in value.work.costly], value.work.reading)
         if value.breach:
             return Lead(list(value.breach.places), value.breach.reading)
-    if trail is None or landmarks is None:
+    ran_away = compared.outcome.ran_away
+    if trail and trail.is_endless and ran_away:
+        return Lead(trail.crash[-1:], "This loop had not ended.")
+    if trail is None or landmarks is None or ran_away:
         frames = [Place(frame.file, frame.line) for frame in reversed(compared.outcome.trace)]
         return Lead([place for place in frames if program.is_written(place)][:1], "")
     suspects = Suspects(
@@ -213,6 +216,6 @@ def _setting(suspects: Suspects) -> Lead:
     for place in reversed(lines):  # the last to run are the nearest to what came out wrong
         for name in sorted(suspects.odd_settings.intersection(suspects.reads(place))):
             using = [other for other in lines if name in suspects.reads(other)]
-            words = f"It is wrong only for some values of `{name}`, which is used here."
+            words = f"The checks that pass have another value of `{name}`, which is used here."
             return Lead(using, words, is_guess=True)
     return Lead([], "", is_guess=True)

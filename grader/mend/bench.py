@@ -62,8 +62,11 @@ class Bench:
         if key is not self._key:
             self._key, self._told = key, set()
 
-    def trail(self, sources: Sources, check: Check, stand_ins: StandIns) -> Trail | None:
-        reply = self._ask({"search": "trail", "check": check.id}, sources, [check], stand_ins)
+    def trail(
+        self, sources: Sources, check: Check, stand_ins: StandIns, ran_away: bool
+    ) -> Trail | None:
+        request = {"search": "trail", "check": check.id, "ran_away": ran_away}
+        reply = self._ask(request, sources, [check], stand_ins)
         try:
             return read_trail(reply.get("trail"))
         except Malformed:

@@ -5,10 +5,11 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 
 from grader.mend.edits.handout import restored
+from grader.mend.edits.reach import without_self
 from grader.mend.edits.repeated import difference, together
 from grader.mend.edits.scope import Scope
 from grader.mend.edits.statements import indentation
-from grader.mend.edits.steps import missing_steps
+from grader.mend.edits.steps import for_every_use, missing_steps
 from grader.mend.edits.typos import typos
 from grader.mend.functions import Function, Statement
 from grader.mend.key import Expected
@@ -56,6 +57,7 @@ class Candidates:
         for function in (function for function in functions if not function.broken):
             scope = Scope(function, self.program, trail, files, self._keys, self.suspects.lacking)
             yield 1, partial(self._as_they_are, restored, scope)
+            yield -1, partial(self._as_they_are, without_self, scope)
             for statement in function.statements if function in ran else ():
                 did_run = not scope.ran.isdisjoint(statement.lines)
                 if did_run and function.written:
@@ -112,6 +114,11 @@ class Candidates:
             near = self.suspects.makers(self.suspects.start_of(edit.places[0]))
             near += [maker for place in near for maker in self.suspects.makers(place)]
         return self.changing(taken, put, near) + self.changing(put, taken)
+
+    def as_steps(self, edit: Edit) -> list[Edit]:
+        """The edit of a variable's use, made as a statement of its own."""
+        holding = (item for item in self._statements if item.holds(edit.places[0]))
+        return [e for item in holding for e in for_every_use(item.scope, item.statement, edit)]
 
     def repeating(self, edit: Edit) -> list[Edit]:
         """The edit with the same change at other places: in its function, or anywhere."""

@@ -51,7 +51,8 @@ def find_faults(
             checks = [alone[check] for check in part.checks if findings.mended[check].ok]
             if failing := [compared for compared in checks if not compared.ok]:
                 mistake = _name_mended(checks, text, findings.text, key)
-                mend = mend._replace(error=failing[0].outcome.message)
+                errors = (compared.outcome.message for compared in failing)
+                mend = mend._replace(error=next(filter(None, errors), ""))
                 fault = Fault(part, frozenset(c.check for c in failing), mistake, mend)
                 _add(faults, signed(fault, text, alone, group, observer))
                 if rest := [other for other in left if _is_rest_of(fault, other, alone, key)]:
@@ -121,7 +122,8 @@ def _joined_if_one_mistake(
 
 def _repeats(step: Step, earlier: Step) -> bool:
     same = difference(step.edit, step.before) == difference(earlier.edit, earlier.before)
-    return same and step.part is earlier.part
+    both_import = step.edit.kind is earlier.edit.kind is Kind.IMPORT
+    return (same or both_import) and step.part is earlier.part
 
 
 def _changed(group: Sequence[Step]) -> tuple[Place, ...]:

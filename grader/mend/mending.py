@@ -16,7 +16,7 @@ from grader.mend.search import Proposal, Search, share_code
 from grader.mend.unwritten import awaits_code, is_unwritten
 from grader.mend.version import Version, prove
 from grader.model.edit import Sources
-from grader.model.outcome import Frame
+from grader.model.outcome import Frame, Outcome
 from grader.model.trail import Place, Trail
 from grader.sandbox.session import StandIns
 from grader.sandbox.watching import PLAIN_RUN
@@ -50,6 +50,11 @@ def _collector_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+def _can_be_followed(outcome: Outcome) -> bool:
+    """On the bench, which a check that ended its process would end too."""
+    return outcome.ran_away or not (outcome.fatal or outcome.failure == "blocked")
 
 
 class _Mending:
@@ -111,9 +116,14 @@ class _Mending:
             if trail := self._trail(check):
                 self.trails[check] = trail._replace(feeds=self.feeds.get(check, {}))
                 if earlier := earlier_like(check, trail, self.trails, self.now, self.key):
-                    self.repeats[check] = earlier
+                    self.repeats |= dict.fromkeys(self._with_those_skipped(check), earlier)
         if any(check in self.trails for check in part.checks):
             self.passing[part] = self._passing(part)
+
+    def _with_those_skipped(self, check: Check) -> list[Check]:
+        """After a check has had to be stopped, the rest of its part is not run."""
+        checks, was_stopped = check.part.checks, self.now.seen[check].outcome.fatal
+        return checks[checks.index(check) :] if was_stopped else [check]
 
     def _worth(self, checks: Sequence[Check]) -> float:
         points = self.key.assignment.manifest.parts
@@ -132,7 +142,7 @@ class _Mending:
             rests_on = [c for c in (check.builds_on, check.after) if c and not c.is_rule]
             if check.is_rule or self.key.counts_work(check):
                 continue
-            if outcome.failure == "blocked" or (outcome.fatal and outcome.failure != "timeout"):
+            if not _can_be_followed(outcome):
                 continue
             if awaits_code(compared, self.now.program) or not all(seen[c].ok for c in rests_on):
                 continue
@@ -162,12 +172,12 @@ class _Mending:
 
     def _trail(self, check: Check) -> Trail | None:
         outcome = self.now.seen[check].outcome
-        if self.key.counts_work(check) or outcome.failure == "blocked" or outcome.fatal:
+        if self.key.counts_work(check) or not _can_be_followed(outcome):
             return None
         run = self.now.program, check, self.now.seen[check].over_stand_ins
         if run not in self._followed:
             sources, stand_ins = self.now.program.sources, self._stand_ins(check)
-            self._followed[run] = self.bench.trail(sources, check, stand_ins)
+            self._followed[run] = self.bench.trail(sources, check, stand_ins, outcome.ran_away)
         return self._followed[run]
 
     def _passing(self, part: Part) -> list[Trail]:
@@ -187,8 +197,9 @@ class _Mending:
             repeats = earlier_like(probe, trail, self.trails, self.now, self.key)
             if repeats or self._runs_a_wrong_layer(probe, trail):
                 return False
-        stop = self.now.seen[probe].outcome.trace
-        if stop in self.dead_ends:
+        outcome = self.now.seen[probe].outcome
+        stop = outcome.trace
+        if stop in self.dead_ends or (outcome.ran_away and not self._trail(probe)):
             return False
         effort = self._effort_for(probe)
         refuted: list[Proposal] = []
@@ -223,10 +234,11 @@ class _Mending:
     def _proposals(self, probe: Check, effort: float, refuted: list[Proposal]) -> list[Proposal]:
         """Where the public inputs do not show the fault, others are drawn."""
         witnesses, passing = self._witnesses(probe), self._passing(probe.part)
+        stand_ins, ran_away = self._stand_ins(probe), self.now.seen[probe].outcome.ran_away
         proposals: list[Proposal] = []
         for key in self.key.open_keys():
             self.bench.use(key)
-            search = Search(self.bench, key, probe, witnesses, self._stand_ins(probe), passing)
+            search = Search(self.bench, key, probe, witnesses, stand_ins, passing, ran_away)
             search.refuted = [proposal.edits[-1].splices for proposal in refuted]
             proposals = search.proposals(self.now.program, effort)
             self.feeds[probe] = search.feeds

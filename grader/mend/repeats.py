@@ -9,6 +9,8 @@ from grader.mend.program import Program
 from grader.mend.version import Version
 from grader.model.trail import Trail
 
+LEAST_LENGTH = 0.5  # as a share of the solution's
+
 
 def could_make_the_calls(check: Check, program: Program, key: Key) -> bool:
     if not check.part.over:
@@ -17,18 +19,28 @@ def could_make_the_calls(check: Check, program: Program, key: Key) -> bool:
     return mentions_every_layer(mentioned, key.public.landmarks(check))
 
 
+def _is_long_enough(check: Check, program: Program, key: Key) -> bool:
+    functions = program.functions_of(check.part)
+    solved = sum(key.sizes.get(function.name, 0) for function in functions)
+    return 0 < LEAST_LENGTH * solved <= sum(function.size for function in functions)
+
+
 def earlier_like(
     check: Check, trail: Trail, trails: Mapping[Check, Trail], version: Version, key: Key
 ) -> Check | None:
     """A check of a part that this one follows, which goes wrong in the same way and place.
 
     Only a real attempt counts: it names all the layers, and its first call of one is right.
+    If it stops before that call, it must be long enough to be a solution.
     """
     followed = [c for part in check.part.follows for c in part.checks if c in trails]
     if not followed or not could_make_the_calls(check, version.program, key):
         return None
     here = depart(trail, key.public.landmarks(check))
-    for earlier in followed if here.right_calls else ():
+    stops_early = trail.crash and not trail.calls
+    if not (_is_long_enough(check, version.program, key) if stops_early else here.right_calls):
+        return None
+    for earlier in followed:
         other = trails[earlier]
         there = depart(other, key.public.landmarks(earlier))
         if trail.crash and other.crash:

@@ -45,8 +45,12 @@ class Runs:
         self._formulas = Formulas(program)
         self._alone: dict[Edit, Formula] = {}  # the edits that a glance could work out
         self.promising: set[Edit] = set()
-        self._steps = min(trail.steps, MOST_STEPS)
+        # An endless run is measured up to its last new line.
+        steps = max(trail.first_steps.values(), default=0) if trail.is_endless else trail.steps
+        self._steps = min(steps, MOST_STEPS)
         self._most_lines = 2000 + 10 * self._steps
+        if trail.is_endless:  # as it is after most edits
+            self._steps = self._most_lines
         served = len(trail.calls) if stand_ins.served else 0
         self._a_run = A_TRY + trail.elements / ELEMENTS_A_LINE + served * A_SERVED_CALL
 

@@ -57,6 +57,7 @@ class Search:
     witnesses: Sequence[Check]  # others, to tell a good edit from a harmful one
     stand_ins: StandIns
     passing: Sequence[Trail]  # of related checks that pass
+    ran_away: bool  # the probe, as it was observed
     refuted: Collection[tuple[Splice, ...]] = ()  # edits that passed here, but were not proved
     effort: Effort = field(default_factory=Effort)
     misses_the_fault: bool = False  # on this key's inputs, the check passes as it is
@@ -69,7 +70,7 @@ class Search:
     def proposals(self, program: Program, effort: float, depth: int = 1) -> list[Proposal]:
         """The likeliest first. Single edits go first; then those that help get a second."""
         stop = self.spent + effort
-        trail = self.bench.trail(program.sources, self.probe, self.stand_ins)
+        trail = self.bench.trail(program.sources, self.probe, self.stand_ins, self.ran_away)
         if trail is None:
             return []
         tries = _Tries(self, program, trail)
@@ -129,7 +130,7 @@ class _Tries:
         self.asks_for_numbers = bool(key.numbers(probe))
         self.counted = 0  # of the edits made
         self.tried = set(search.refuted)
-        self.repeated: set[tuple[Kind, str, str]] = set()
+        self.repeated: dict[bool, set[tuple[Kind, str, str]]] = {False: set(), True: set()}
         self.helpful: list[tuple[float, Edit]] = []
         self.strong: set[Edit] = set()  # those of them that put a whole value right
         self.hits: list[Proposal] = []
@@ -203,8 +204,10 @@ class _Tries:
     def _try_repeated(self, edit: Edit) -> None:
         """An edit that puts something right may be needed at more places."""
         change = difference(edit, self.program.sources)
-        if len(self.repeated) < MOST_REPEATED and change not in self.repeated:
-            self.repeated.add(change)
+        # Many edits get past a crash by avoiding its line. They must not crowd out those on it.
+        repeated = self.repeated[edit.places[0] in self.candidates.suspects.crash]
+        if len(repeated) < MOST_REPEATED and change not in repeated:
+            repeated.add(change)
             self._try(self.candidates.repeating(edit))
 
     def _allow_for_rivals(self, edit: Edit, after: Report) -> None:
@@ -241,6 +244,8 @@ class _Tries:
             self._try(other for other, glance in glances if glance is not Glance.FUTILE)
             if not self.complete:
                 self._try(self.candidates.repeating(edit))
+        for hit in () if self.complete else self.best_first()[:3]:
+            self._try(self.candidates.as_steps(hit.edits[0]))
 
     def best_first(self) -> list[Proposal]:
         """Of two that are as likely, the later line may only make up for the earlier."""

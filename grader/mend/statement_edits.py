@@ -12,6 +12,7 @@ from grader.mend.edits.statements import GUARD, guarded
 from grader.mend.functions import Statement
 from grader.mend.suspects import Suspicion
 from grader.model.edit import Edit, Kind, Splice
+from grader.model.trail import Place
 
 READS_A_SETTING = -1.5  # an edit brings in one that differs from the checks that passed
 REPEATED_TIERS = 4  # the first so many: only a likely slip is made twice
@@ -51,6 +52,9 @@ class StatementEdits:
         for site in sites(self.scope, self.statement):
             found[site.start >= self.suspicion.value_starts].append(site)
         return found
+
+    def holds(self, place: Place) -> bool:
+        return place.file == self.scope.function.file and place.line in self.statement.lines
 
     def batches(self) -> Iterator[Batch]:
         in_its_value, elsewhere, _ = self.suspicion

@@ -34,6 +34,11 @@ class Outcome(NamedTuple):
     error: str = ""  # the type of the exception, if one was raised
     outside: bool = False  # the machine ended or held the process, which its code could not do
 
+    @property
+    def ran_away(self) -> bool:
+        """Whether it was stopped for its time or its memory, as an endless loop is."""
+        return self.failure == "timeout" or self.error == "MemoryError"
+
 
 def clean(text: str, limit: int) -> str:
     """Bounded, and with nothing that a terminal would obey."""

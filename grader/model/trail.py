@@ -41,6 +41,7 @@ class Trail(NamedTuple):
     steps: int  # lines run, counting each time
     first_steps: dict[Place, int]  # the step at which each line first ran
     stored: list[str]  # the digests of the values that it left in dicts
+    is_endless: bool  # it ran out of lines; the crash is then at the head of its loop
     # For the lines that were nudged: whether that moved only wrong values, or none of them.
     feeds: Mapping[Place, bool] = {}
 

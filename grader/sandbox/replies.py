@@ -39,7 +39,9 @@ def read_outcome(reply: dict[str, Any], memory_mb: float) -> Outcome:
             trace = read_frames(reply.get("trace", []))
             if failure == "memory":
                 message = f"Your code asked for more than {memory_mb:g} MB of memory."
-                return Outcome({}, "crashed", message, trace, printed, fatal=True)
+                return Outcome(
+                    {}, "crashed", message, trace, printed, fatal=True, error="MemoryError"
+                )
             status = next((known for known in _CLAIMABLE if known == failure), _CLAIMABLE[0])
             error = clean(str(reply.get("error", ""))[:60], 60)
             return Outcome({}, status, clean(message, 700), trace, printed, error=error)
@@ -48,7 +50,7 @@ def read_outcome(reply: dict[str, Any], memory_mb: float) -> Outcome:
 
 def read_trail(sent: Any) -> Trail:
     try:
-        lines, made, calls, sorts, settings, crash, elements, steps, stored = sent
+        lines, made, calls, sorts, settings, crash, elements, steps, stored, is_endless = sent
         return Trail(
             {_places([at])[0]: int(step) for at, _, step in lines},
             [Made(_places([at])[0], int(call), str(name), str(d)) for at, call, name, d in made],
@@ -66,6 +68,7 @@ def read_trail(sent: Any) -> Trail:
             max(int(steps), 0),
             {_places([at])[0]: int(step) for at, step, _ in lines},
             list(map(str, stored)),
+            bool(is_endless),
         )
     except TypeError, ValueError, KeyError, AttributeError, OverflowError:
         raise Malformed("not a trail") from None

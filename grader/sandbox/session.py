@@ -41,7 +41,7 @@ class History:
     definitions_only: list[str] = field(default_factory=list)
     unloadable: dict[str, Outcome] = field(default_factory=dict)
     fatal_imports: int = 0
-    repeated: set[tuple[Frame, ...]] = field(default_factory=set)  # where it died, twice over
+    deadly: set[tuple[str, ...]] = field(default_factory=set)  # calls in which it died twice over
     passed_over: dict[Remark, None] = field(default_factory=dict)  # statements, with the reason
     removed: dict[Remark, None] = field(default_factory=dict)  # uses of what numpy has removed
     seconds: float = 0  # taken by the processes that have ended
@@ -133,9 +133,10 @@ class Session:
                 if not outcome.fatal:
                     outcomes.append(outcome)
                     continue
-                known = outcome.trace and outcome.trace in self.history.repeated
+                calls = tuple(frame.function for frame in outcome.trace)  # a loop stops anywhere
+                known = calls and calls in self.history.deadly
                 if not outcome.outside and (check in tried_twice or known):
-                    self.history.repeated.add(outcome.trace)
+                    self.history.deadly.add(calls)
                     if all(earlier.failure for earlier in outcomes):
                         self._stalled.append(part)
                     return [*outcomes, outcome] + [_SKIPPED] * (len(checks) - len(outcomes) - 1)

@@ -1,10 +1,10 @@
 """Follows one run closely: the lines that it runs, the values that they make, the calls."""
 
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
-from types import FrameType, SimpleNamespace
+from types import FrameType, SimpleNamespace, TracebackType
 from typing import Any
 
 import numpy as np
@@ -29,10 +29,7 @@ def follow_with(check: Check, code: Code, seed: int, recorder: Recorder) -> Trai
         with recorder.watching():
             observe(check, code, seed)
     except BaseException as error:
-        entries = entries_in(error, recorder.files)[-8:]
-        return recorder.trail(
-            [Place(e.tb_frame.f_code.co_filename, e.tb_lineno or 0) for e in entries]
-        )
+        return recorder.trail(list(recorder.way_to_stop(entries_in(error, recorder.files)))[-8:])
     return recorder.trail([])
 
 
@@ -147,6 +144,17 @@ class Recorder(Watch):
     def _is_own(self, kind: type) -> bool:
         return f"{kind.__module__.replace('.', '/')}.py" in self.files
 
+    def way_to_stop(self, entries: Iterable[TracebackType]) -> Iterator[Place]:
+        """Outermost first. An endless run is cut off anywhere, so the head of its loop counts."""
+        for entry in entries:
+            code = entry.tb_frame.f_code
+            own = (Place(code.co_filename, line or 0) for _, _, line in code.co_lines())
+            looping = [place for place in own if self.ran.get(place, 0) > self.most_lines / 2]
+            if self.ran_out and looping:
+                yield min(looping)
+                return
+            yield Place(code.co_filename, entry.tb_lineno or 0)
+
     def trail(self, crash: list[Place]) -> Trail:
         tables = {id(value): value for value in self.values if type(value) is dict}
         stored = islice((item for table in tables.values() for item in table.values()), MOST_NOTED)
@@ -161,4 +169,5 @@ class Recorder(Watch):
             self.lines,
             self.first_ran,
             sorted(set(map(digest, stored))),
+            self.ran_out,
         )

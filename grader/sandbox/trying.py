@@ -4,7 +4,7 @@ Nothing here is trusted. It only says which of the edits that it was given look 
 """
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext, suppress
 from functools import partial
 from itertools import starmap
@@ -24,7 +24,7 @@ from grader.sandbox.loader import Code, Loader
 from grader.sandbox.runner import observe
 from grader.sandbox.steps import Shortcut
 from grader.sandbox.trailing import Recorder, follow_with
-from grader.sandbox.watching import MOST_LINES, Counter, OutOfLines, as_effort
+from grader.sandbox.watching import LINES_OF_A_HANG, MOST_LINES, Counter, OutOfLines, as_effort
 from grader.sandbox.weighing import Reads, Scale
 
 WITNESS_LINES = 50_000  # for a check that only confirms an edit
@@ -76,7 +76,8 @@ class Trier:
     def trail(self, request: dict[str, Any]) -> dict[str, Any]:
         check = self.checks[request["check"]]
         self.given, self.missed, self.wrong = {}, set(), set()  # a search begins
-        recorder = Recorder(self.loader.sources, MOST_LINES, check.part.layers)
+        most_lines = LINES_OF_A_HANG if request["ran_away"] else MOST_LINES
+        recorder = Recorder(self.loader.sources, most_lines, check.part.layers)
         scale = Scale(recorder, self.reads)
         with scale.weighing() if self.heavy else nullcontext():
             trail = follow_with(check, self.code, self.seeds[check.id], recorder)
@@ -87,7 +88,7 @@ class Trier:
         if self.heavy:  # the search sizes its batches by the steps, and they now cover elements
             trail = trail._replace(steps=trail.steps + round(scale.weight), elements=0)
         lines = [[at, trail.first_steps[at], last] for at, last in trail.lines.items()]
-        return {"trail": [lines, *trail[1:8], trail.stored]}
+        return {"trail": [lines, *trail[1:8], trail.stored, trail.is_endless]}
 
     def glances(self, request: dict[str, Any]) -> dict[str, Any]:
         """Mostly one run of the check, as far as the edits need."""
@@ -148,23 +149,34 @@ class Trier:
             self.missed = {digest(value.expected.value[()]) for value in aligned} - {""}
             self.wrong = {digest(value.observed[()]) for value in aligned} - {""} - self.missed
         if passed or not pieces:
-            passed += [check.id for check in witnesses if self._passes(check, pieces)]
+            passed += self._passing(witnesses, pieces, counter)
         reached = len(counter.digests() & self.landmarks[probe.id])
         if compared is None:
             return [-1, reached, 1 / (1 + counter.lines), passed]
         return [compared.right, reached, compared.distance, passed]
 
-    def _passes(self, witness: Check, pieces: Sequence[Piece]) -> bool:
-        """It is not run again if it calls none of the edited functions."""
+    def _passing(
+        self, witnesses: Sequence[Check], pieces: Sequence[Piece], probe_run: Counter
+    ) -> Iterator[str]:
+        """Once one check hangs, the others get no more lines than the probe, or time would end."""
+        most_lines, hangs = WITNESS_LINES if pieces else MOST_LINES, probe_run.ran_out
+        for witness in witnesses:
+            passed = self._unchanged_verdict(witness, pieces)
+            if passed is None:
+                compared, run = self._run(witness, probe_run.most_lines if hangs else most_lines)
+                passed, hangs = bool(compared and compared.ok), hangs or run.ran_out
+                if compared and not pieces:
+                    self.unedited[witness.id] = passed, run.entered
+            if passed:
+                yield witness.id
+
+    def _unchanged_verdict(self, witness: Check, pieces: Sequence[Piece]) -> bool | None:
+        """A witness need not run again if it calls none of the edited functions."""
         if pieces and witness.id in self.unedited and not is_notebook(pieces[0].file):
             passed, called = self.unedited[witness.id]
             if called.isdisjoint(piece.function for piece in pieces):
                 return passed
-        compared, counter = self._run(witness, WITNESS_LINES if pieces else MOST_LINES)
-        passed = bool(compared and compared.ok)
-        if compared and not pieces:
-            self.unedited[witness.id] = passed, counter.entered
-        return passed
+        return None
 
     def _run(self, check: Check, most_lines: int) -> tuple[Compared | None, Counter]:
         seen, counter = self._observe(check, most_lines)

@@ -13,6 +13,7 @@ EXECUTED = "<string>"  # the file of code that `exec` runs
 LINES_A_LAYER = 5  # what a call of a layer counts as
 PLAIN_RUN = 300  # lines
 MOST_LINES = 300_000  # in one run of a check
+LINES_OF_A_HANG = 20_000  # in one that is known to take too long
 MOST_NOTED = 1500  # values, and calls
 _TOOL = 4  # an id in `sys.monitoring` that no debugger or profiler takes
 _EVENTS = sys.monitoring.events
@@ -47,6 +48,10 @@ class Watch:
         self.layers = layers  # the functions and classes of which only the results are noted
         self.lines = 0
         self.values: list[Any] = []
+
+    @property
+    def ran_out(self) -> bool:
+        return self.lines > self.most_lines
 
     def count_line(self, *where: object) -> None:
         self.lines += 1

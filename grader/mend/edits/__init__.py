@@ -18,7 +18,9 @@ from grader.mend.edits import (
     fields,
     habits,
     libraries,
+    loops,
     names,
+    reach,
     shapes,
     statements,
     steps,
@@ -51,7 +53,7 @@ class Tier(NamedTuple):
 
 TIERS = (
     Tier((*arithmetic.RULES, *shapes.RULES, *fields.RULES, *habits.RULES), 0.5, changes_shape=True),
-    Tier((*brackets.RULES, *names.RULES, *calls.RULES, *terms.RULES), 0.5),
+    Tier((*brackets.RULES, *names.RULES, *reach.RULES, *calls.RULES, *terms.RULES), 0.5),
     Tier((crashes.of_site, borrowing.laid_out_as_elsewhere), 1.5, 3, changes_shape=True),
     # These bring in a variable from anywhere, so they are many, and each is unlikely.
     Tier((names.variables,), 1.1),
@@ -62,7 +64,7 @@ TIERS = (
 
 def of_statement(scope: Scope, statement: Statement) -> Iterator[Edit]:
     others = entries.not_stored, borrowing.like_another, libraries.own_ways
-    for rule in (*statements.RULES, *steps.RULES, *others):
+    for rule in (*statements.RULES, *steps.RULES, *loops.RULES, *others):
         yield from rule(scope, statement)
 
 

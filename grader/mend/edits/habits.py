@@ -29,20 +29,30 @@ def stray_comma(site: Site) -> Iterator[Edit]:
 
 
 def one_shared_item(site: Site) -> Iterator[Edit]:
-    """`[[]] * n` holds one list n times."""
+    """`[[]] * n` holds one list n times, and so does `dict.fromkeys(keys, [])`."""
     match site.node:
         case ast.BinOp(ast.List([item]), ast.Mult(), count) if not isinstance(item, ast.Constant):
             text = f"[{site.scope.text(item)} for _ in range({site.scope.text(count)})]"
+            yield site.becomes(text, Kind.IN_PLACE, 0)
+        case ast.Call(ast.Attribute(_, "fromkeys"), [keys, item]):
+            text = f"{{key: {site.scope.text(item)} for key in {site.scope.text(keys)}}}"
             yield site.becomes(text, Kind.IN_PLACE, 0)
 
 
 def one_shared_array(site: Site) -> Iterator[Edit]:
     """`a = b = np.zeros(n)` makes one array."""
     match site.parent:
-        case ast.Assign([first, second], value) if value is site.node:
-            start, text = site.scope.function.span(first)[1], site.term.text
-            both = f" = {text}; {site.scope.text(second)} = {text}"
-            yield site.splice(start, site.end, both, Kind.IN_PLACE, 1)
+        case ast.Assign([first, _, *_] as targets, value) if value is site.node:
+            each = "; ".join(f"{site.scope.text(target)} = {site.term.text}" for target in targets)
+            yield site.splice(site.scope.function.span(first)[0], site.end, each, Kind.IN_PLACE, 1)
+
+
+def spread_item(site: Site) -> Iterator[Edit]:
+    """`a += b` adds the items of b to a list, not b itself."""
+    match site.parent:
+        case ast.AugAssign(items, ast.Add(), item) if item is site.node:
+            if site.scope.sort(items) in ("list", "") and site.term.sort != "int":
+                yield site.becomes(f"[{site.term.text}]", Kind.BRACKETS, 2.5)
 
 
 def appended(site: Site) -> Iterator[Edit]:
@@ -69,6 +79,11 @@ def number_as_text(site: Site) -> Iterator[Edit]:
     may_be_joined = tightness(site.parent) <= SUM or (is_kept and site.scope.crashed)
     if site.term.sort == "int" and may_be_joined:
         yield site.becomes(f"str({site.term.text})", Kind.MISSING, 3)
+    match site.node:
+        case ast.BinOp(ast.BinOp(stem, ast.Add(), number)) if site.scope.sort(stem) == "text":
+            start = site.scope.function.span(number)[0]
+            whole = site.scope.function.module.text[start : site.end]  # as in `"W" + i + 1`
+            yield site.splice(start, site.end, f"str({whole})", Kind.MISSING, 3)
 
 
 def bare_alternative(site: Site) -> Iterator[Edit]:
@@ -86,6 +101,7 @@ RULES = (
     stray_comma,
     one_shared_item,
     one_shared_array,
+    spread_item,
     appended,
     length,
     number_as_text,

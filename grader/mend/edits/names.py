@@ -8,6 +8,7 @@ from difflib import get_close_matches
 
 import numpy as np
 
+from grader.mend.edits.reach import imported
 from grader.mend.edits.site import Site, likeness
 from grader.mend.edits.syntax import ARRAYS, NUMBERS, is_target, names_in, stem_of, variable
 from grader.model.edit import Edit, Kind
@@ -68,6 +69,8 @@ def variables(site: Site) -> Iterator[Edit]:
     if is_target(node):
         if name and name not in scope.indispensable:
             yield from _targets(site, name)
+        elif (key := _key_of(node)) in scope.assigned:  # stored back later
+            yield site.becomes(key, Kind.TARGET, 2)
         return
     undefined = bool(name) and scope.is_undefined(name, line)
     if name and name not in scope.assigned and not undefined:
@@ -108,6 +111,13 @@ def _label(site: Site) -> str:
     return ""
 
 
+def _key_of(node: ast.expr) -> str:
+    match node:
+        case ast.Subscript(_, ast.Constant(str(key))):
+            return key
+    return ""
+
+
 def _is_reduction(node: ast.expr) -> bool:
     return isinstance(node, ast.Call) and getattr(node.func, "attr", "") in _FAMILIES[0]
 
@@ -143,8 +153,6 @@ def functions(site: Site) -> Iterator[Edit]:
                 for other in (scope.helpers if name in scope.helpers else ())
                 if (alike := likeness(name, other)) > 0.55
             }
-            if name in scope.helpers and name not in scope.outer_names:
-                others[name] = 0
             is_built_in = hasattr(builtins, name)
         case ast.Attribute(_, name) if not variable(node):
             others, is_built_in = {}, True
@@ -156,12 +164,11 @@ def functions(site: Site) -> Iterator[Edit]:
         if name in family:
             others |= {other: 1.8 + 0.2 * rank for rank, other in enumerate(family)}
     for other, surprise in others.items():
+        if other == name:
+            continue
         if isinstance(node, ast.Name) and not is_built_in and other not in scope.outer_names:
-            module = scope.helpers[other].removesuffix(".py").replace("/", ".")
-            imported = f"__import__({module!r}, fromlist=[{other!r}]).{other}"
-            kind = Kind.SPELLING if other == name else Kind.FUNCTION
-            yield site.becomes(imported, kind, surprise + 0.5)
-        elif other != name:
+            yield site.becomes(imported(scope, other), Kind.FUNCTION, surprise + 0.5)
+        else:
             kind = Kind.FUNCTION if name in _KNOWN or name in scope.outer_names else Kind.SPELLING
             yield site.splice(end - len(name), end, other, kind, surprise)
 
@@ -200,11 +207,26 @@ def keys(site: Site) -> Iterator[Edit]:
                 head = quote.end() if quote else 0
                 changed = text[:head] + text[head:].replace(stem[0], other, 1)
                 yield site.becomes(changed, Kind.KEY, 2 + surprise - 2.5 * alike**2)
-    if isinstance(site.node, ast.Constant) and re.search(r"[A-Za-z_]\d+$", str(site.node.value)):
-        for term in site.terms:
-            for step in ("", " + 1") if term.sort == "int" else ():
-                numbered = re.sub(r"\d+(?=.$)", f"{{{term.text}{step}}}", text)
-                yield site.becomes(f"f{numbered}", Kind.INDEX, 2.5)
 
 
-RULES = (functions, modules, keys)
+def unnumbered_keys(site: Site) -> Iterator[Edit]:
+    """A key that should change with a counter: "W1", f"{name}", or "W%d" that nothing fills."""
+    text = site.term.text
+    is_filled = isinstance(site.parent, ast.BinOp | ast.Attribute)
+    match site.node:
+        case ast.Constant(str(key)) if re.search(r"[A-Za-z_]\d+$", key):
+            before, after = "f" + text[:-1].rstrip("0123456789") + "{", "}" + text[-1]
+        case ast.Constant(str(key)) if re.search(r"%[dis]", key) and not is_filled:
+            before, after = f"({text} % (", "))"
+        case ast.Constant(str(key)) if "{}" in key and not is_filled:
+            before, after = f"{text}.format(", ")"
+        case ast.JoinedStr([ast.FormattedValue(field)]) if site.scope.sort(field) != "int":
+            before, after = text[:-1] + "{", "}" + text[-1]
+        case _:
+            return
+    for counter in (term.text for term in site.terms if term.sort == "int"):
+        for step in ("", " + 1"):
+            yield site.becomes(before + counter + step + after, Kind.INDEX, 2.5)
+
+
+RULES = (functions, modules, keys, unnumbered_keys)

@@ -10,6 +10,7 @@ from grader.model.edit import Edit, Kind, Sources
 
 REPEATED_UNDER = 3.6  # only a likely slip is made twice
 MOST_REPEATS = 8
+_IN_PHRASES = (Kind.AXIS, Kind.INDEX, Kind.SURPLUS)
 _WORD = re.compile(r"[\w.]+|\S")
 
 
@@ -34,7 +35,7 @@ def in_one_statement(edits: Iterable[Edit], sources: Sources) -> Iterator[Edit]:
     for edit in edits:
         if edit.surprise < REPEATED_UNDER and len(edit.splices) == 1:
             file, start, end, new = edit.splices[0]
-            is_in_a_phrase = edit.kind in (Kind.AXIS, Kind.INDEX)  # as in two different keys
+            is_in_a_phrase = edit.kind in _IN_PHRASES  # as in two different keys
             change = difference(edit, sources)[1:] if is_in_a_phrase else None
             alike[change or (sources[file][start:end], new)].append(edit)
     for group in alike.values():

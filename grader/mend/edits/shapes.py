@@ -237,6 +237,8 @@ def lengthened(site: Site) -> Iterator[Edit]:
             extras |= dict.fromkeys(scope.entries_read, 2.5)
     else:
         extras = {t.text: 3.8 + 2 * t.surprise for t in site.terms if t.text not in items}
+        if isinstance(site.parent, ast.Return) and len(scope.wasted) > 1:
+            extras[", ".join(scope.wasted)] = 1.5
         if are_axes:
             extras = {str(axis): 2 for axis in range(5) if str(axis) not in items}
     for extra, surprise in extras.items():

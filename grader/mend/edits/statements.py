@@ -51,6 +51,8 @@ def assignments(scope: Scope, statement: Statement) -> Iterator[Edit]:
                 "-=": 3.5,
                 "*=": 3.5,
             }
+            if scope.sort(target) == "table":
+                others = {"|=": others["+="]}
         case ast.AugAssign(target, operator, value) if type(operator) in SYMBOLS:
             symbol, tight = SYMBOLS[type(operator)]
             others = {f"{s}=": surprise for s, surprise in MEANT[symbol].items()} | {"=": 1.5}

@@ -10,7 +10,6 @@ from grader.mend.edits.site import likeness
 from grader.mend.edits.statements import edit_of, is_simple
 from grader.mend.edits.syntax import (
     ARRAYS,
-    NUMBERS,
     names_changed,
     names_in,
     variable,
@@ -20,6 +19,7 @@ from grader.model.edit import Edit, Kind, Splice
 from grader.model.trail import Place
 
 FEEDS_THE_CRASH = 1  # off the surprise
+EVERY_USE = 4.5  # onto it: so much that only a further check that passes makes up for it
 
 
 def put_before(
@@ -29,14 +29,28 @@ def put_before(
     node, position = statement.node, statement.block.index(statement.node)
     if is_simple(node) or not position:
         at, text = function.span(node)[0], f"{step}; "
+    elif is_simple(above := statement.block[position - 1]):
+        at, text = function.span(above)[1], f"; {step}"
     else:
-        at, text = function.span(statement.block[position - 1])[1], f"; {step}"
+        at, text = _between_blocks(function, above, node, step)
     lines = [node.lineno]
     if kind is Kind.STEP and position:  # the gap lies between two lines
-        lines.insert(
-            1 if node.lineno in function.written else 0, statement.block[position - 1].lineno
-        )
+        above = statement.block[position - 1]
+        last = above.lineno if is_simple(above) else above.end_lineno or above.lineno
+        lines.insert(1 if node.lineno in function.written else 0, last)
     return edit_of(function, (at, at), text, kind, surprise, *lines)
+
+
+def _between_blocks(
+    function: Function, above: ast.stmt, below: ast.stmt, step: str
+) -> tuple[int, str]:
+    """It takes a line that holds no code, a blank one first. Without any, it joins the block."""
+    module = function.module
+    free = range((above.end_lineno or 0) + 1, below.lineno)
+    if not free:
+        return function.span(above)[1], f"; {step}"
+    line = min(free, key=lambda number: bool(module.lines[number - 1].strip()))
+    return module.line_starts[line - 1], module.lines[below.lineno - 1][: below.col_offset] + step
 
 
 def put_after(function: Function, node: ast.stmt, step: str, surprise: float, *also: int) -> Edit:
@@ -66,7 +80,8 @@ def missing_steps(scope: Scope, statement: Statement) -> Iterator[Edit]:
     for name in dict.fromkeys(names_in(node, ast.Load)):
         left_none = scope.sorts.get(name) == "none" and isinstance(node, ast.Return)
         is_none = scope.sorts.get(name) == "none" and scope.stops_at(statement)
-        if is_none and name in names_changed(node):  # nothing was made to be filled in
+        is_added_to = isinstance(node, ast.AugAssign) and variable(node.target) == name
+        if is_none and (is_added_to or name in names_changed(node)):  # nothing was made to fill
             yield from _allocated(scope, statement, name)
         if scope.stops_at(statement) and scope.assigned.get(name) and name not in scope.sorts:
             yield from _given_a_default(scope, name, node.lineno)
@@ -77,6 +92,8 @@ def missing_steps(scope: Scope, statement: Statement) -> Iterator[Edit]:
                     yield put_after(scope.function, last.node, step, surprise, node.lineno)
                 if not last or _is_in_a_loop(last):
                     yield put_before(scope.function, statement, step, Kind.STEP, surprise)
+                    if left_none and (outer := _in_own_body(scope, statement)) is not statement:
+                        yield put_before(scope.function, outer, step, Kind.STEP, surprise)
             if name not in scope.assigned:
                 yield from _through_the_cache(scope, name, node.lineno)
 
@@ -110,11 +127,16 @@ def _turned_back(scope: Scope, statement: Statement) -> Iterator[Edit]:
             )
 
 
-def _allocated(scope: Scope, statement: Statement, name: str) -> Iterator[Edit]:
+def _in_own_body(scope: Scope, statement: Statement) -> Statement:
+    """The statement of the function's own body that holds this one."""
     body = [s for s in scope.function.statements if s.parent is scope.function.node]
-    outermost = [s for s in body if s.node.lineno <= statement.node.lineno][-1]
+    return [s for s in body if s.node.lineno <= statement.node.lineno][-1]
+
+
+def _allocated(scope: Scope, statement: Statement, name: str) -> Iterator[Edit]:
+    outermost = _in_own_body(scope, statement)
     arrays = [term.text for term in scope.terms(outermost) if term.sort in ARRAYS]
-    for empty in ("{}", "[]", *(f"np.zeros_like({array})" for array in arrays)):
+    for empty in ("0", "{}", "[]", *(f"np.zeros_like({array})" for array in arrays)):
         yield put_before(scope.function, outermost, f"{name} = {empty}", Kind.STEP, 1.5)
 
 
@@ -217,59 +239,21 @@ def not_returned(scope: Scope, statement: Statement) -> Iterator[Edit]:
         return
     last = names_in(node, ast.Store)
     results = [name for name in scope.wasted if name not in last]
-    for returned in dict.fromkeys(filter(None, [*last, *results, ", ".join(last)])):
+    tuples = (", ".join(names) for names in (last, [*last, *results], [*results, *last]))
+    for returned in dict.fromkeys(filter(None, [*last, *results, *tuples])):
         yield put_after(function, node, f"return {returned}", 1)
 
 
-def in_loops(scope: Scope, statement: Statement) -> Iterator[Edit]:
-    """A loop reads a name that it should have set anew in each round."""
-    loop, function = statement.node, scope.function
-    if not isinstance(loop, ast.For | ast.While):
+def for_every_use(scope: Scope, statement: Statement, edit: Edit) -> Iterator[Edit]:
+    """An edit of one use of a variable may belong to the variable, whose other uses need it too."""
+    function, (_, start, end, new) = scope.function, edit.splices[0]
+    name = function.module.text[start:end]
+    if name not in names_in(statement.node, ast.Load):
         return
-    inside = [
-        s for s in function.statements if loop.lineno < s.node.lineno <= (loop.end_lineno or 0)
-    ]
-    assigned = {name for s in [statement, *inside] for name in names_in(s.node, ast.Store)}
-    stale = {name for s in inside for name in names_in(s.node, ast.Load)} - assigned
-    filled = {name for s in inside for name in names_changed(s.node)}
-    summed = {variable(s.node.target) for s in inside if isinstance(s.node, ast.AugAssign)}
-    first = next((s for s in inside if is_simple(s.node) and s.parent is loop), None)
-    for other in function.statements if first else ():
-        names = names_in(other.node, ast.Store)
-        is_start = other.node.lineno < loop.lineno and summed.issuperset(names)
-        could_recur = names and (is_start or stale.issuperset(names))
-        if first and isinstance(other.node, ast.Assign) and could_recur:
-            edit = put_before(function, first, ast.unparse(other.node), Kind.STEP, 3.5)
-            at = Place(function.file, loop.lineno)
-            if is_start or filled.intersection(names):  # one total or list for all the rounds
-                at, edit = Place(function.file, other.node.lineno), edit._replace(surprise=2)
-            yield edit._replace(places=(at, *edit.places))
-    for name in sorted(stale & scope.assigned.keys() - {"self"}):
-        for term in scope.terms(inside[-1]) if inside and scope.assigned[name] else ():
-            if term.text in assigned and term.sort == scope.sorts.get(name):
-                steps = {f"{name} = {term.text}": 3.2} | (
-                    {f"{name} += 1": 3} if term.sort == "int" else {}
-                )
-                for step, surprise in steps.items():
-                    yield _at_the_end(function, loop, step, surprise)
-        counter = variable(loop.target) if isinstance(loop, ast.For) else ""
-        for term in scope.terms(statement) if counter and scope.assigned[name] else ():
-            for index in (counter, f"{counter} - 1") if term.sort in ("table", "list") else ():
-                if first and term.text != name and scope.sorts.get(name) not in NUMBERS:
-                    yield put_before(
-                        function, first, f"{name} = {term.text}[{index}]", Kind.STEP, 3.5
-                    )
-        if scope.sorts.get(name) == "int" and isinstance(loop, ast.While):
-            for step in (f"{name} += 1", f"{name} -= 1"):
-                yield _at_the_end(function, loop, step, 2)
+    for around in function.statements:  # it, and each block that holds it
+        if around.node.lineno <= statement.node.lineno <= (around.node.end_lineno or 0):
+            surprise = edit.surprise + EVERY_USE
+            yield put_before(function, around, f"{name} = {new}", Kind.STEP, surprise)
 
 
-def _at_the_end(function: Function, loop: ast.For | ast.While, step: str, surprise: float) -> Edit:
-    """After the loop's last statement that is not itself a block."""
-    last = next((node for node in reversed(loop.body) if is_simple(node)), loop.body[-1])
-    end = function.span(last)[1]
-    lines = loop.end_lineno or last.lineno, last.lineno, loop.lineno
-    return edit_of(function, (end, end), f"; {step}", Kind.STEP, surprise, *lines)
-
-
-RULES = (rewritten, in_place, not_kept, not_returned, in_loops)
+RULES = (rewritten, in_place, not_kept, not_returned)
