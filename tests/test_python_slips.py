@@ -11,6 +11,7 @@ PENALTY = "loss += 0.5 * self.reg * (params[name] ** 2).sum()"
 LOSS = "    def loss(self"
 METHOD = "    def penalty({}w):\n        return 0.5 * self.reg * (w**2).sum()\n\n" + LOSS
 LAST_LAYER = 'scores, last_cache = affine_forward(h, params[f"W{last}"], params[f"b{last}"])'
+TOO_LARGE = 'h, last_cache = affine_forward(h, params[f"W{last}"], params[f"b{last}"] + 4)'
 # The edits that make the slip, and words of the line that is shown first.
 SLIPS = {
     "a class is not imported": ([("h, caches = X, {}", "h, caches = X, OrderedDict()")], "Ordered"),
@@ -56,14 +57,8 @@ SLIPS = {
         "grads = {",
     ),
     "the scores are never set": (
-        [
-            (
-                LAST_LAYER,
-                LAST_LAYER.replace("scores", "h")
-                + "\n        for _ in (1, 2):\n            h = -h",
-            )
-        ],
-        "h = -h",
+        [(LAST_LAYER, f"{TOO_LARGE}\n        for _ in (1, 2):\n            h = h - 2")],
+        "h = h - 2",
     ),
     "an entry is stored, and then overwritten": (
         [
