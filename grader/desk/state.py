@@ -98,6 +98,7 @@ class Desk:
         # While a run is storing results, wait for it to save its settings at the end.
         same_settings = now.get("settings.json") == self._opened.get("settings.json")
         if now != self._opened and not (same_settings and self.output.settings.unfinished):
+            gc.collect()  # an export leaves a copy of the class behind
             self._open()
             self._count(None)
         self.book.refresh()
