@@ -10,6 +10,8 @@ from downloads import notebook, question, save_zip
 from marking import rows
 from support import ASSIGNMENT, LAYERS, NET, ROOT, grader, solution, write
 
+from grader.desk.regrade import grade_again
+
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="grading needs the Linux sandbox")
 
 NOTEBOOK = ASSIGNMENT.manifest.notebook
@@ -122,6 +124,22 @@ def test_uploads_are_set_aside_once_they_are_out_of_date(out, change):
     assert "canvas-upload.csv.outdated" in run("export", out)
     assert "Set aside" not in run("export", out, out.parent / "book.csv")  # knows the column
     assert uploads() == ["canvas-feedback.zip", "canvas-upload.csv"]
+
+
+def test_an_export_that_is_refused_says_what_it_has_set_aside(out):
+    mark(out)
+    export(out)
+    said = export(out, "--code-only", code=2)
+    assert "out of 110" in said and "canvas-upload.csv.outdated" in said
+
+
+def test_grading_one_student_for_the_desk_says_what_it_has_set_aside(out):
+    mark(out)
+    run("grade", canvas_zip(out.parent), "--out", out)
+    export(out)
+    canvas_zip(out.parent, right=False)
+    said = grade_again(out, "vossmira_311")
+    assert "100 -> 70" in said and "canvas-upload.csv.outdated" in said
 
 
 def test_canvas_ids_tell_which_attempt_is_newer(out):

@@ -151,9 +151,20 @@ def test_a_kept_group_is_told_to_grader_check_and_to_the_next_class(course):
     assert [(fault["mistake"], fault["cost"]) for fault in result["faults"]] == [(id, 2.5)]
 
     before = grades(course / "out", "code")
-    grade(course)
-    assert grades(course / "out", "code") == before
+    hand_in(course, "class", {"edda": RIGHT})
+    said = grade(course)
+    assert "bram: code 7.5 -> 7.5 (+0) with your prices, 9 -> 7.5 (-1.5) without" in said
+    assert "edda: code 9 -> 10 (+1): their code" in said  # no price touches her
+    assert grades(course / "out", "code") == before | {"edda": "10"}
     assert "kept already" in run(course, "keep", "out", id, code=2)
+
+
+def test_keeping_says_whose_totals_moved_and_which_uploads_it_set_aside(course, out):
+    write(out, {"canvas-upload.csv": "exported"})
+    _, said = keep(course, "--sentence", "As Ottilie did.", code=2)  # the price is saved first
+    assert "Totals that moved (2): bram 9 -> 7.5; ottilie 9 -> 7.5" in said
+    assert "canvas-upload.csv.outdated" in said
+    assert "No total moved." in keep(course)[1]
 
 
 def test_published_values_earn_nothing_without_a_mend(course):

@@ -47,8 +47,13 @@ def describe_change(
     if was.get("grader") == FAILED:
         why = "the grader had failed before"
     move = _move(code_score(old, manifest, marks, terms), code_score(new, manifest, marks, terms))
-    if marks.keys() & manifest.parts or terms != Terms():
-        move += f" with your overrides, {_move(old['score'], new['score'])} without"
+    applied = {
+        "overrides": marks.keys() & manifest.parts,
+        "prices": any(terms.priced(result)["score"] != result["score"] for result in (old, new)),
+        "points for the parts": terms.weights.keys() & manifest.parts,
+    }
+    if yours := " and ".join(name for name, applies in applied.items() if applies):
+        move += f" with your {yours}, {_move(old['score'], new['score'])} without"
     head = f"{new['student']}: code {move}: {new['problem'] or why}"
     return "\n".join([head, *parts])
 

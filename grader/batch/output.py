@@ -79,6 +79,7 @@ class Output:
         self.similar = (folder / "similar.csv", folder / "similar.html")
         self.settings = Settings()
         self._outlines: dict[str, tuple[int, Result]] = {}  # each with its file's state
+        self._has_set_aside = False  # which a command must say, even if it is then refused
 
     @contextmanager
     def locked(self) -> Iterator[Output]:
@@ -99,7 +100,12 @@ class Output:
                 for draft in folder.glob(".*.draft"):  # left by a run that was killed
                     draft.unlink()
             self.read_settings()
-            yield self
+            try:
+                yield self
+            except GraderError as error:
+                if not self._has_set_aside:
+                    raise
+                raise GraderError("\n".join([str(error), *self.outdated_uploads()])) from None
 
     def is_ours(self) -> bool:
         return self.private.is_dir() or (self.record / "settings.json").is_file()
@@ -218,6 +224,7 @@ class Output:
         for name in UPLOADS:
             with suppress(FileNotFoundError):
                 (self.folder / name).replace(self.folder / f"{name}.outdated")
+                self._has_set_aside = True
 
     @contextmanager
     def upload(self, name: str) -> Iterator[BinaryIO]:

@@ -13,6 +13,7 @@ from grader.batch.publish import publish
 from grader.cli import add_reference_option, as_text
 from grader.errors import GraderError
 from grader.gradebook.book import Book
+from grader.gradebook.grades import listed
 from grader.gradebook.naming import group_in, naming, shared_in
 from grader.sheet import to_text
 
@@ -40,8 +41,11 @@ def run(args: argparse.Namespace) -> int:
     if has_words:
         with output.locked():
             book = open_book(output)
+            before = _totals(book)
             _name(book, args)
             publish(output, book)
+            lines = [*_moves(before, _totals(book)), *output.outdated_uploads()]
+        print(as_text("\n".join(lines)), flush=True)  # it holds even if keeping is then refused
     else:
         book = open_book(output)
 
@@ -59,6 +63,21 @@ def _name(book: Book, args: argparse.Namespace) -> None:
     sentence = args.sentence or (before.sentence if before else "")
     price = to_text(book.terms.prices.get(group.id)) if args.price is None else args.price
     book.decide(naming(book, group, title, sentence, price), whoever_runs_this(), "grader keep")
+
+
+def _totals(book: Book) -> dict[str, float | None]:
+    """The code's score stands in for a total that still waits for marks."""
+    standings = {student: book.standing(student) for student in book.results}
+    return {student: it.code if it.total is None else it.total for student, it in standings.items()}
+
+
+def _moves(before: dict[str, float | None], after: dict[str, float | None]) -> list[str]:
+    moves = [
+        f"{student} {to_text(total)} -> {to_text(after[student])}"
+        for student, total in before.items()
+        if total != after[student]
+    ]
+    return listed("totals that moved", moves) or ["No total moved."]
 
 
 def _listing(book: Book) -> Iterator[str]:

@@ -28,7 +28,8 @@ def grade_again(out: Path, student: str) -> str:
         raise GraderError(f"{download} has an older attempt than the one that counts")
     if summary.failed or summary.graded + summary.unchanged == 0:
         raise GraderError(f"{student} could not be graded from {download}")
-    return summary.changes[0].splitlines()[0] if summary.changes else "Graded; no score moved."
+    said = summary.changes[0].splitlines()[0] if summary.changes else "Graded; no score moved."
+    return "\n".join([said, *output.outdated_uploads()])
 
 
 if __name__ == "__main__":
