@@ -40,6 +40,14 @@ def drop(course, *names):
     (course / MANIFEST).write_text(re.sub(rf"(?m)^({'|'.join(names)}) = .*", r"\1 = 0", text))
 
 
+def test_the_colab_cell_names_the_folder_of_the_copy(course):
+    notebook = "starter/BatchNormalization.ipynb"
+    assert r"FOLDER = \"ucla\"" in (course / "assignments/ucla" / notebook).read_text()
+    (course / "assignments/ucla/notebook.md").unlink()  # the notebook is then kept by hand
+    assert grader("new", "mit", "--from", "ucla", cwd=course).returncode == 0
+    assert r"FOLDER = \"mit\"" in (course / "assignments/mit" / notebook).read_text()
+
+
 def test_layer_norm_goes_with_its_points(course):
     drop(course, "layernorm_forward", "layernorm_backward", "fc_layernorm", "3", "4")
     done = grader("build", cwd=course)

@@ -71,7 +71,16 @@ def from_assignment(
     manifest = read_text(public / MANIFEST)
     named = re.sub(r"(?m)^name\s*=\s*\S+", f'name = "{public.name}"', manifest, count=1)
     write_atomically(public / MANIFEST, named)
+    _rename_in_notebooks([public, secret], original.manifest.name, public.name)
     return build_new(public, secret)
+
+
+def _rename_in_notebooks(folders: list[Path], old: str, new: str) -> None:
+    """On Colab, a notebook goes to the folder that the release unpacks to."""
+    setting = re.compile(rf'\b(FOLDER = \\?"){old}(?=\\?")'.encode())  # .ipynb escapes the quotes
+    for folder in folders:
+        for path in [*folder.glob("notebook.md"), *folder.rglob("*.ipynb")]:
+            write_atomically(path, setting.sub(rf"\g<1>{new}".encode(), path.read_bytes()))
 
 
 def _copy(source: Path, target: Path, renamed: dict[str, str]) -> None:
