@@ -82,6 +82,14 @@ def test_the_api_gives_the_commands_verdict(handout):
         check("nothing", path=handout)
 
 
+def test_the_api_takes_names_one_by_one_or_in_a_list(handout):
+    names = ["batchnorm_forward", "layernorm_forward"]
+    assert list(check(*names, path=handout).result["parts"]) == names
+    assert list(check(names, path=handout).result["parts"]) == names
+    with pytest.raises(GraderError, match="no part"):
+        check(["nothing", {}], len, path=handout)
+
+
 @posix
 def test_open_hands_the_report_to_the_browser(handout, tmp_path):
     browser = write(tmp_path, {"browser": '#!/bin/sh\necho "opened $1"\n'}) / "browser"

@@ -1,5 +1,6 @@
 """`grader.check`, for a notebook cell or a Python prompt."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,6 +30,19 @@ class Feedback:
         return fragment(self.result)
 
 
-def check(*parts: str, path: str | Path = ".", assignment: str | None = None) -> Feedback:
-    """Check the named parts, or all of them, of the handout at `path`, as last saved."""
-    return Feedback(self_check(Path(path), assignment, parts))
+def check(
+    *parts: str | Iterable[str], path: str | Path = ".", assignment: str | None = None
+) -> Feedback:
+    """Check the named parts, or all of them, of the handout at `path`, as last saved.
+
+    Names may come one by one or in a list.
+    """
+    return Feedback(self_check(Path(path), assignment, list(_names(parts))))
+
+
+def _names(given: Iterable[object]) -> Iterator[str]:
+    for item in given:
+        if isinstance(item, Iterable) and not isinstance(item, str):
+            yield from map(str, item)
+        else:
+            yield str(item)  # what is no name is refused like a misspelt one
