@@ -68,6 +68,7 @@ def test_a_right_net_keeps_its_points_over_unwritten_layers(grade, check):
     assert grade(files)["score"] == 30
     own = check(files)["parts"]["fc_batchnorm"]
     assert "Fix `batchnorm_forward` first" in own["message"] and "may rise" in own["message"]
+    assert "layer" not in own["message"]  # other assignments are told the same
     assert own["mistakes"] == []
 
 

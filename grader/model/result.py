@@ -11,7 +11,7 @@ Status = Literal["passed", "failed", "crashed", "timeout", "unimplemented", "blo
 Kind = Literal["value", "gradient", "shape", "state", "speed"]
 Confinement = Literal["landlock", "bubblewrap", "seatbelt", "user", "none"]
 
-MAY_RISE = "Grading runs it over right layers, so its score may rise."
+MAY_RISE = "Grading runs this part with right versions of what it calls, so its score may rise."
 STATUS_WORDS: dict[Status, str] = {
     "passed": "passed",
     "failed": "failed",
