@@ -16,6 +16,7 @@ from grader.judge.compare import Expectation, compare
 from grader.judge.fingerprint import fingerprint
 from grader.model import wire
 from grader.model.outcome import Outcome
+from grader.sandbox.loader import Loader
 from grader.sandbox.runner import attempt
 
 
@@ -133,6 +134,14 @@ def test_each_case_has_its_own_name_and_arguments():
     assert cases(list.pop, [items, items, (items, 0)]) == {"case 1": 1, "case 2": 1, "case 3": 3}
     failure = attempt(lambda: cases(max, {"two": items, "empty": []}), [])
     assert failure["message"].endswith("(for `empty`)")
+
+
+def test_a_syntax_error_in_the_file_belongs_to_no_case():
+    files = {"lab.py": "def broken(x):\n    if x = 1:\n        pass\n"}
+    broken = Loader(files, []).load("lab.py").broken
+    message = attempt(lambda: cases(broken, [1]), files)["message"]
+    assert message.startswith("SyntaxError") and "case 1" not in message
+    assert attempt(lambda: cases(eval, ["1 +"]), files)["message"].endswith("(for `case 1`)")
 
 
 def test_raises():

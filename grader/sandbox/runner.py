@@ -116,6 +116,7 @@ def _failure(error: BaseException, files: Collection[str]) -> dict[str, Any]:
             text = text.replace(here, "")  # a path in the handout is the same on every machine
     kind = type(error).__name__
     status, message = "crashed", f"{kind}: {text}".removesuffix(": ")
+    notes = [note for note in getattr(error, "__notes__", ()) if isinstance(note, InCase)]
     if isinstance(error, NotImplementedError):
         status, message = "unimplemented", text
     elif isinstance(error, Blocked):
@@ -123,7 +124,7 @@ def _failure(error: BaseException, files: Collection[str]) -> dict[str, Any]:
     elif not trace and _is_about_none(error, text):  # the check tripped over what a stub returns
         status, message = "unimplemented", ""
     elif isinstance(error, SyntaxError) and error.filename in files:
-        message = error.msg
+        message, notes = error.msg, []  # it is the same in every case
         trace[-1:] = [[error.filename, error.lineno, trace[-1][2] if trace else "<module>"]]
     elif isinstance(error, SystemExit):
         message = "Your code called `sys.exit`."
@@ -139,7 +140,6 @@ def _failure(error: BaseException, files: Collection[str]) -> dict[str, Any]:
         message = text
     elif not trace:
         message = f"The check could not call your code, or use what it returned ({message})."
-    notes = [note for note in getattr(error, "__notes__", ()) if isinstance(note, InCase)]
     if notes and status == "crashed":
         message += f" {notes[0]}"
     return {"failure": status, "message": message, "trace": trace[-8:], "error": kind}
