@@ -5,6 +5,8 @@ import sys
 import pytest
 from support import lost, pointed_at, solution
 
+from grader.report.faults import account_of
+
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the limit on memory is Linux's")
 FOR_EACH_WEIGHT = 'for name in [f"W{i}" for i in range(1, last + 1)]:'
 NEVER_COUNTS = (FOR_EACH_WEIGHT, 'k = 1\n        while k <= last:\n            name = f"W{k}"')
@@ -23,6 +25,7 @@ def test_a_count_that_is_never_raised_costs_one_slip(grade):
     (fault,) = result["faults"]
     assert fault["proved"] and lost(result) == {"fc_plain": 1.5}
     assert fault["mend"][0]["after"].endswith("k += 1")
+    assert account_of(fault, result).title == "It does not finish"
 
 
 @pytest.mark.parametrize("slip", [NEVER_COUNTS, FILLS_THE_MEMORY])

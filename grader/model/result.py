@@ -12,6 +12,7 @@ Kind = Literal["value", "gradient", "shape", "state", "speed"]
 Confinement = Literal["landlock", "bubblewrap", "seatbelt", "user", "none"]
 
 MAY_RISE = "Grading runs this part with right versions of what it calls, so its score may rise."
+WAS_STOPPED = ", and was stopped."  # ends the message about code that took too long
 STATUS_WORDS: dict[Status, str] = {
     "passed": "passed",
     "failed": "failed",

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from grader.model.result import (
     STATUS_WORDS,
+    WAS_STOPPED,
     CheckResult,
     Diagnosis,
     FaultResult,
@@ -15,6 +16,7 @@ from grader.model.result import (
 )
 
 CHARGED_ONCE = "A fault is charged once: a part that fails only through it keeps its points."
+_ENDLESS = "It does not finish"
 _UNNAMED: dict[Kind, str] = {
     "value": "A value is wrong",
     "gradient": "A gradient is wrong",
@@ -48,6 +50,8 @@ def account_of(fault: FaultResult, result: Result) -> Account:
     breaks_a_rule = bool(check and not check["max_score"] and check["status"] == "failed")
     if diagnosis:
         title = diagnosis["title"]
+    elif WAS_STOPPED in fault["message"]:  # the check's status may be another fault's doing
+        title = _ENDLESS
     elif error:
         title = "It stops with an error"
     elif kind:
@@ -55,7 +59,7 @@ def account_of(fault: FaultResult, result: Result) -> Account:
     elif breaks_a_rule:
         title = "It breaks a rule of the exercise"
     elif check and check["status"] == "timeout":
-        title = "It does not finish"
+        title = _ENDLESS
     else:
         title = _UNNAMED[check["kind"]] if check else "A check does not pass"
     return Account(
