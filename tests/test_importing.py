@@ -428,6 +428,13 @@ def test_a_variable_that_fails_leaves_the_tests_of_another_alone():
         loader.notebook().test("part", ["a", "b"], "see('b', b)")
 
 
+def test_none_in_place_of_a_list_is_called_none():
+    script = script_of([(1, "def squares(n):\n    print([n**2])", ())]).text
+    notebook = Loader({"n.ipynb": script}, []).notebook()
+    seen = notebook.test("part", ["squares"], "see('s', squares(1), kind=list)")
+    assert seen["s"].value == "None, not a list"
+
+
 def test_a_rough_public_test_does_not_publish_the_exact_value():
     assert "bool(" in turn("assert abs(x - 3) < 0.5", {"x"}, hidden=False).text
 

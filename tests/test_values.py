@@ -82,11 +82,16 @@ def test_the_same_value_in_another_form_is_right(solution, student):
         ([1, "a"], ["1", "a"], "should be a list of 2"),
         ({1, 2}, [1, 2], "should be a set of 2"),
         ([1, 2], iter([1, 2]), "of the type list_iterator"),
-        ({"a": 1}, None, "is missing or None"),
+        ({"a": 1}, None, "Your code gives None for what the check labels `x`."),
     ],
 )
 def test_a_wrong_value_is_read(solution, student, said):
     assert said in verdict(solution, student)[0]
+
+
+def test_a_missing_value_is_not_called_none():
+    _, none, missing = verdict({"a": 1, "b": 2}, {"a": None})
+    assert "gives None for" in none and "gives no value for" in missing
 
 
 def test_a_value_without_end_is_refused_at_once():

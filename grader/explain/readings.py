@@ -33,7 +33,8 @@ def _read(value: Comparison, compared: Compared) -> str:
     if value.breach:
         return value.breach.reading
     if seen is None:
-        return f"{name} is missing or None."
+        given = "no value" if value.name in compared.missing else "None"
+        return f"Your code gives {given} for what the check labels {name}."
     if isinstance(seen, str) and isinstance(wanted, str):
         start = first_difference(seen, wanted)
         return f"{name} should be {excerpt(wanted, start)}, and is {excerpt(seen, start)}."

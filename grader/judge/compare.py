@@ -1,7 +1,7 @@
 """Sets one observation against what the reference gave."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -108,6 +108,7 @@ class Compared:
     values: list[Comparison]
     on_public_inputs: bool = False  # the secret ones left it a close call
     over_stand_ins: bool = False  # it ran over right versions of what the part only calls
+    missing: Set[str] = frozenset()  # names that came with no value at all, not even None
     wrong: list[Comparison] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -159,7 +160,9 @@ def compare(check: Check, outcome: Outcome, expected: Mapping[str, Expectation])
     if outcome.failure:
         return Compared(check, outcome, [])
     values = [_compare(name, wanted, outcome.values.get(name)) for name, wanted in expected.items()]
-    return Compared(check, outcome._replace(values={}), values)  # whatever else it sent is dropped
+    missing = expected.keys() - outcome.values.keys()
+    outcome = outcome._replace(values={})  # whatever else it sent is dropped
+    return Compared(check, outcome, values, missing=missing)
 
 
 def _compare(name: str, expected: Expectation, seen: Any) -> Comparison:

@@ -108,7 +108,8 @@ class Notebook:
             if isinstance(value, type):
                 value = f"the type {value.__name__}"
             if kind and not isinstance(value, kind):
-                value = f"of the type {type(value).__name__}, not a {kind.__name__}"
+                what = "None" if value is None else f"of the type {type(value).__name__}"
+                value = f"{what}, not a {kind.__name__}"
             value = copied(value)  # later lines may change it
             seen[label] = Seen("equal", value, (atol or ROUNDING * 1e-3, rtol))
 
