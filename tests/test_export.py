@@ -220,6 +220,16 @@ def test_another_maximum_is_refused_or_scaled_and_the_excused_stay_so(out):
     assert uploaded(out) == ["110"]
 
 
+@pytest.mark.parametrize(
+    ("maximum", "advice"),
+    [("100", ", or pass --scale or --code-only"), ("50", ", or pass --scale"), ("0", "")],
+)
+def test_another_maximum_is_offered_only_the_options_that_help(out, maximum, advice):
+    mark(out)
+    write(out.parent, {"book.csv": CANVAS.format("", "").replace("110.00", maximum)})
+    assert f"out of 110; change it there{advice}\n" in export(out, code=2)
+
+
 def test_an_unclear_column_is_asked_for(out):
     assert "'Quiz (7)', 'HW 2 (8)'" in run("export", out, out.parent / "book.csv", code=2)
 

@@ -20,13 +20,20 @@ Outcome = Literal["new", "replaced", "same", "theirs", "waiting"]
 OTHERWISE = "their hand-in has changed in the gradebook"
 
 
+def _agree(maximum: float, other: float) -> bool:
+    return abs(maximum - other) <= 0.005
+
+
 class OtherMaximum(GraderError):
     """The column is out of other points than the totals are."""
 
-    def __init__(self, title: str, theirs: float, ours: float) -> None:
+    def __init__(self, title: str, theirs: float, ours: float, for_code: float) -> None:
+        options = ["--scale"] if theirs and ours else []
+        if _agree(theirs, for_code):
+            options.append("--code-only")
         super().__init__(
-            f"{title!r} is out of {theirs:g}, but the totals are out of {ours:g}; "
-            "change it there, or pass --scale or --code-only"
+            f"{title!r} is out of {theirs:g}, but the totals are out of {ours:g}; change it there"
+            + (f", or pass {' or '.join(options)}" if options else "")
         )
         self.theirs = theirs
 
@@ -118,14 +125,16 @@ class Upload:
     def scaling(self) -> list[float]:
         """Our maximum and the column's, if they differ."""
         maximum, out_of = self.column.maximum, self._out_of
-        return [] if maximum is None or abs(maximum - out_of) <= 0.005 else [out_of, maximum]
+        return [] if maximum is None or _agree(maximum, out_of) else [out_of, maximum]
 
     def _scaled(self, total: float) -> float:
         if not self.scaling:
             return total
         out_of, maximum = self.scaling
         if not self._scale or not maximum or not out_of:
-            raise OtherMaximum(self.column.title, maximum, out_of)
+            book = self.grades.book
+            for_code = book.terms.manifest(book.manifest).max_score
+            raise OtherMaximum(self.column.title, maximum, out_of, for_code)
         return scaled(total, out_of, maximum)
 
     def _key(self, member: Member) -> Key:
