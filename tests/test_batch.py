@@ -170,6 +170,25 @@ def test_a_persons_own_files_are_not_overwritten(tmp_path, name):
     assert {path.name: path.read_text() for path in (tmp_path / "out").iterdir()} == {name: "mine"}
 
 
+@pytest.mark.parametrize("option", ["--roster", "--against"])
+def test_a_first_run_that_is_refused_leaves_the_folder_as_it_was(tmp_path, option):
+    hand_in(tmp_path, mira=RIGHT)
+    write(tmp_path / "out", {"notes.txt": "mine"})
+    assert "is missing" in grade(tmp_path, option, tmp_path / "gone", code=2)
+    assert os.listdir(tmp_path / "out") == ["notes.txt"]
+
+
+def test_one_handout_given_as_a_class_leaves_no_output_folder(tmp_path):
+    grader("new", "hw", cwd=tmp_path)
+    manifest = tmp_path / "assignments/hw/assignment.toml"
+    manifest.write_text(f'notebook = "own.ipynb"\n{manifest.read_text()}')
+    work = {"lab.py": "", "own.ipynb": "{}", "grader.toml": 'assignment = "hw"'}
+    write(tmp_path / "bob", work)
+    done = grader("grade", "bob", "--out", "new/out", cwd=tmp_path)
+    assert "Assignment: hw" in done.stdout  # only then is the notebook known to be no student
+    assert "holds no submissions" in done.stderr and not (tmp_path / "new").exists()
+
+
 @pytest.mark.parametrize("out", ["mira", "mira/cs231n", "mira/out"])
 def test_the_output_may_not_lie_among_a_students_files(tmp_path, out):
     hand_in(tmp_path, mira=RIGHT, tom=RIGHT)

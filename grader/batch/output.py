@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, fields
@@ -26,6 +27,10 @@ UPLOADS = (
     *(system.feedback_file for system in SYSTEMS if system.feedback),
 )
 SECRET = ("seed", "last-run")  # all else that is remembered goes with the folder to a colleague
+
+
+class InUse(GraderError):
+    """Another process holds the folder's lock."""
 
 
 @dataclass
@@ -93,7 +98,7 @@ class Output:
         try:
             lock = FileLock(self.record / ".lock").acquire(blocking=False)
         except Timeout:
-            raise GraderError(f"another grader is working in {self.folder}; wait for it") from None
+            raise InUse(f"another grader is working in {self.folder}; wait for it") from None
         with lock:
             pages = (self.folder, self.reports, self.staff)
             for folder in (*pages, self.private, self.record, self.results):
@@ -106,6 +111,22 @@ class Output:
                 if not self._has_set_aside:
                     raise
                 raise GraderError("\n".join([str(error), *self.outdated_uploads()])) from None
+
+    @contextmanager
+    def unmade_if_refused(self) -> Iterator[None]:
+        """A first run that is refused before it has a result leaves nothing behind."""
+        new = [path for path in (self.folder, *self.folder.parents) if not path.exists()]
+        own = [path for path in (self.private, self.record) if not path.exists()]
+        try:
+            yield
+        except GraderError as error:
+            if not isinstance(error, InUse) and not self.students():
+                for path in own:
+                    shutil.rmtree(path, ignore_errors=True)
+                for path in new:
+                    with suppress(OSError):  # somebody has put a file there meanwhile
+                        path.rmdir()
+            raise
 
     def is_ours(self) -> bool:
         return self.private.is_dir() or (self.record / "settings.json").is_file()

@@ -81,7 +81,7 @@ def grade_class(
     if not download.exists():
         raise GraderError(f"{download} does not exist")
     _refuse_to_overwrite(output, assignment.manifest)
-    with output.locked():
+    with output.unmade_if_refused(), output.locked():
         settings, name = output.settings, assignment.manifest.name
         if settings.assignment not in ("", name) and output.students():
             raise GraderError(
