@@ -67,6 +67,28 @@ SLIPS = {
         ],
         '["running_mean"] = momentum',
     ),
+    "numpy is not imported": (
+        [("import numpy as np\n", "")],
+        "np.",
+    ),
+    "a constant outside the functions": (
+        [
+            ("import numpy as np\n", "import numpy as np\nEXAMPLES = 1\n"),
+            (FORWARD, "x.mean(axis=0)", "x.mean(axis=EXAMPLES)"),
+            (FORWARD, "**2).mean(axis=0)", "**2).mean(axis=EXAMPLES)"),
+        ],
+        "EXAMPLES = 1",
+    ),
+    "a dict is read as a record": (
+        [
+            ('caches["relu", i])', "relu.c)"),
+            (
+                "dh = relu_backward(",
+                'relu = {"c": caches["relu", i]}\n            dh = relu_backward(',
+            ),
+        ],
+        "relu.c",
+    ),
     "a step that two lines need is left out": (
         [(FORWARD, "x_hat = centered / std", "x_hat = centered.copy()")],
         "x_hat",

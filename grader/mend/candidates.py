@@ -4,8 +4,10 @@ import heapq
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 
-from grader.mend.edits.handout import restored
-from grader.mend.edits.reach import without_self
+from grader.assignment.parts import Part
+from grader.assignment.script import names_set
+from grader.mend.edits import of_function
+from grader.mend.edits.outside import misnamed
 from grader.mend.edits.repeated import difference, together
 from grader.mend.edits.scope import Scope
 from grader.mend.edits.statements import indentation
@@ -14,18 +16,24 @@ from grader.mend.edits.typos import typos
 from grader.mend.functions import Function, Statement
 from grader.mend.key import Expected
 from grader.mend.statement_edits import REPEATED_TIERS, Batch, Scales, StatementEdits, Weighed
-from grader.mend.suspects import CRASHES, Suspects
+from grader.mend.suspects import CRASHES, Suspects, Suspicion
 from grader.model.edit import Edit, Kind, Sources, Splice
 from grader.model.trail import Place
 
 MOST_STATEMENTS = 120
+SAME_KIND = -1.5  # off the surprise: where one edit helped, the next is likely to be like it
 
 
 class Candidates:
-    def __init__(self, suspects: Suspects, graded: Sequence[Function], expected: Expected) -> None:
+    def __init__(
+        self, suspects: Suspects, part: Part, expected: Expected, made: Sequence[Edit]
+    ) -> None:
         self.suspects, self.program = suspects, suspects.program
-        self._graded, self._keys = graded, list(expected)
-        self._scales = Scales(suspects.odd_settings, suspects.favoured_kinds(expected.values()))
+        self._part, self._keys = part, list(expected)
+        favoured = {edit.kind: SAME_KIND for edit in made} | suspects.favoured_kinds(
+            expected.values()
+        )
+        self._scales = Scales(suspects.odd_settings, favoured)
         self._statements: list[StatementEdits] = []
 
     @property
@@ -52,12 +60,14 @@ class Candidates:
         if broken := [function for function in ran if function.broken]:
             yield 0, partial(self._as_they_are, typos, broken[-1])
             return
-        functions = list(dict.fromkeys([*ran, *self._graded]))
+        functions = list(dict.fromkeys([*ran, *self.program.functions_of(self._part)]))
         files = list(dict.fromkeys(function.file for function in functions))
+        for function, name in self.program.misnamed(self._part):
+            yield 0, partial(self._as_they_are, misnamed, function, name)
+        self._statements += self._constants_read(ran, files)
         for function in (function for function in functions if not function.broken):
             scope = Scope(function, self.program, trail, files, self._keys, self.suspects.lacking)
-            yield 1, partial(self._as_they_are, restored, scope)
-            yield -1, partial(self._as_they_are, without_self, scope)
+            yield 0, partial(self._as_they_are, of_function, scope)
             for statement in function.statements if function in ran else ():
                 did_run = not scope.ran.isdisjoint(statement.lines)
                 if did_run and function.written:
@@ -74,6 +84,17 @@ class Candidates:
                 yield from item.batches()
             else:  # perhaps it should have run
                 yield 1.5, partial(self._as_they_are, indentation, item.scope, item.statement)
+
+    def _constants_read(
+        self, ran: Sequence[Function], files: Sequence[str]
+    ) -> Iterator[StatementEdits]:
+        """Statements outside the functions leave no trail, so those count whose names are used."""
+        words = {word for function in ran for word in function.words}
+        for added in (self.program.module(file).added for file in files):
+            scope = Scope(added, self.program, self.suspects.trail, files, self._keys, ())
+            for statement in added.statements:
+                if words.intersection(names_set(statement.node)):
+                    yield StatementEdits(scope, statement, Suspicion(0, 0, 0), self._scales)
 
     def _missing_steps(self, scope: Scope, statement: Statement) -> Iterator[Batch]:
         suspicion = CRASHES if scope.stops_at(statement) else 0

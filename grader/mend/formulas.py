@@ -14,6 +14,7 @@ from grader.model.trail import Place
 
 # These add a statement, or alter something else than the value.
 _BEYOND_THE_VALUE = {Kind.STEP, Kind.GIVEN, Kind.IN_PLACE, Kind.GRADIENT, Kind.SYNTAX, Kind.MERGE}
+_BEYOND_THE_VALUE |= {Kind.SHARED, Kind.IMPORT}
 _SETS_SOMETHING = re.compile(r":=|\bout\s*=|\w_\(")  # the last is PyTorch's `add_`
 
 
@@ -92,12 +93,13 @@ class Formulas:
 
 
 def pieces_with(edit: Edit, program: Program) -> list[Piece]:
-    if is_notebook(file := edit.splices[0].file):  # each check runs it from its text
-        return [Piece(file, "", spliced(program.sources[file], edit.splices))]
-    by_function: dict[Function, list[Splice]] = {}
+    file, by_function = edit.splices[0].file, dict[Function, list[Splice]]()
     for splice in edit.splices:
-        if function := program.function_holding(splice):
-            by_function.setdefault(function, []).append(splice)
+        function = program.function_holding(splice)
+        if function is None or is_notebook(file):  # it is run anew from its text
+            own = [splice for splice in edit.splices if splice.file == file]
+            return [Piece(file, "", spliced(program.sources[file], own))]
+        by_function.setdefault(function, []).append(splice)
     return [_piece(function, splices) for function, splices in by_function.items()]
 
 

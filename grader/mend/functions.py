@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property, lru_cache
 from itertools import accumulate
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from grader.assignment.regions import regions
 from grader.assignment.script import TOP_LEVEL, cells_in, is_notebook, names_read, names_set
@@ -96,6 +96,10 @@ class Module:
         if is_notebook(self.file):
             found[TOP_LEVEL] = TopLevel.of(self)  # last, since its lines span all the others'
         return found
+
+    @cached_property
+    def added(self) -> Added:
+        return Added.of(self)
 
     @cached_property
     def function_of_line(self) -> dict[int, Function]:
@@ -211,7 +215,7 @@ class TopLevel(Function):
     """A notebook's statements outside functions and classes, taken as one function."""
 
     @classmethod
-    def of(cls, module: Module) -> TopLevel:
+    def of(cls, module: Module) -> Self:
         node = ast.parse("def notebook(): pass").body[0]
         assert isinstance(node, ast.FunctionDef)
         node.body = [s for s in module.parsed[0].body if not isinstance(s, _DEFINITION)]
@@ -244,6 +248,26 @@ class TopLevel(Function):
         starts = [first for first, _ in cells_in(self.module.text)]
         own = [n for n in self.written if bisect(starts, n) == bisect(starts, line)]
         return sum(tokens(self.code[number]).total() for number in own)
+
+
+class Added(TopLevel):
+    """The constants and tables that a student added to a module, outside its functions."""
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        if is_notebook(self.file):
+            return []
+        given = set(self.module.starter.split("\n"))
+        own = (node for node in self.node.body if not given.issuperset(self.text(node).split("\n")))
+        return [Statement(node, [node], self.node) for node in own if isinstance(node, ast.Assign)]
+
+    @cached_property
+    def written(self) -> set[int]:
+        return {line for statement in self.statements for line in statement.lines}
+
+    @cached_property
+    def names(self) -> list[str]:
+        return sorted({name for s in self.statements for name in names_set(s.node)})
 
 
 def _only_states(statement: ast.stmt, libraries: set[str]) -> bool:

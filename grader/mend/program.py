@@ -1,6 +1,7 @@
 """One version of a submission: its files, and the way from a name or a line to a function."""
 
 from collections.abc import Iterable
+from difflib import SequenceMatcher
 from functools import lru_cache
 
 from grader.assignment.parts import Part
@@ -10,10 +11,16 @@ from grader.mend.functions import Function, Module, Statement, given_module
 from grader.model.edit import Sources, Splice
 from grader.model.trail import Place
 
+NEARLY = 0.85  # of the letters of two names
+
 
 @lru_cache(maxsize=6)  # a few versions of one submission; their trees are large
 def _own_module(file: str, text: str, starter: str) -> Module:
     return Module(file, text, starter)
+
+
+def _is_nearly(own: str, wanted: str) -> bool:
+    return own.startswith(wanted) or SequenceMatcher(None, own.lower(), wanted).ratio() >= NEARLY
 
 
 class Program:
@@ -59,6 +66,16 @@ class Program:
             )
             return list(dict.fromkeys(f for functions in found for f in functions))
         return [f for name in part.functions for f in self.definitions(name, homes.get(name, ""))]
+
+    def misnamed(self, part: Part) -> list[tuple[Function, str]]:
+        """The student's functions that nearly have a name which the part lacks, each with it."""
+        homes, found = self.assignment.homes, []
+        for name in (name for name in part.functions if homes.get(name) in self.sources):
+            module = self.module(homes[name])
+            own = [f for f in module.functions.values() if f.name.partition(".")[0] not in homes]
+            if name not in module.defined:
+                found += [(function, name) for function in own if _is_nearly(function.name, name)]
+        return found
 
     def function_holding(self, splice: Splice) -> Function | None:
         functions = self.module(splice.file).functions.values()

@@ -113,8 +113,10 @@ class Runs:
         return found if any(found.values()) else {}  # no nudge moves a wrong shape
 
     def _lines_to_compile(self, edit: Edit) -> int:
-        function = None if edit in self._alone else self._program.function_holding(edit.splices[0])
-        return len(function.code) if function else 0
+        if edit in self._alone:
+            return 0
+        function = self._program.function_holding(splice := edit.splices[0])
+        return len(function.code if function else self._program.module(splice.file).lines)
 
     def _run(self, tries: Sequence[Try]) -> list[Report]:
         if not tries:

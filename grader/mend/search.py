@@ -67,36 +67,43 @@ class Search:
     def spent(self) -> float:
         return self.effort.spent
 
-    def proposals(self, program: Program, effort: float, depth: int = 1) -> list[Proposal]:
-        """The likeliest first. Single edits go first; then those that help get a second."""
+    def proposals(
+        self, program: Program, effort: float, made: Sequence[Edit] = ()
+    ) -> list[Proposal]:
+        """The likeliest first. Single edits go first; then those that help get a second.
+
+        `made` are the edits that helped on the way to this program.
+        """
         stop = self.spent + effort
         trail = self.bench.trail(program.sources, self.probe, self.stand_ins, self.ran_away)
         if trail is None:
             return []
-        tries = _Tries(self, program, trail)
+        tries = _Tries(self, program, trail, made)
         if not tries.before or self.probe.id in tries.before.passed:
-            self.misses_the_fault |= depth == 1 and tries.before is not None
+            self.misses_the_fault |= not made and tries.before is not None
             return []
-        self.feeds = tries.feeds if depth == 1 else self.feeds
-        if depth < MOST_DEPTH:
+        self.feeds = self.feeds if made else tries.feeds
+        if len(made) + 1 < MOST_DEPTH:
             tries.run_until(stop - effort * (1 - FIRST_SHARE))
             for lead in tries.strong_leads():
-                if found := self._after(lead, program, effort * FIRST_SHARE, depth):
+                if found := self._after(lead, program, effort * FIRST_SHARE, made):
                     return found
             tries.run_until(stop - effort * (1 - SINGLES_SHARE))
             for lead in tries.leads():
                 if self.spent >= stop - effort * A_LEADS_SHARE / 2:
                     break
                 share = max(effort * A_LEADS_SHARE, (stop - self.spent) / 4)
-                if found := self._after(lead, program, share, depth):
+                if found := self._after(lead, program, share, made):
                     return found
         tries.run_until(stop)
         tries.try_elsewhere()
         return tries.best_first()
 
-    def _after(self, lead: Edit, program: Program, effort: float, depth: int) -> list[Proposal]:
+    def _after(
+        self, lead: Edit, program: Program, effort: float, made: Sequence[Edit]
+    ) -> list[Proposal]:
         changed = Program(edited(program.sources, [lead]), program.assignment)
-        found = self.proposals(changed, effort, depth + 1)
+        found = self.proposals(changed, effort, [*made, lead])
         return [Proposal((lead, *other.edits), *other[1:]) for other in found]
 
 
@@ -113,7 +120,9 @@ def _is_within(smaller: Proposal, larger: Proposal) -> bool:
 class _Tries:
     """The single edits of one text, tried in order."""
 
-    def __init__(self, search: Search, program: Program, trail: Trail) -> None:
+    def __init__(
+        self, search: Search, program: Program, trail: Trail, made: Sequence[Edit]
+    ) -> None:
         self.search, self.program = search, program
         key, probe = search.key, search.probe
         checks = [probe, *search.witnesses]
@@ -123,9 +132,7 @@ class _Tries:
         self.feeds = self.runs.feeds(before) if before and gives_wrong_values else {}
         trail, proven = trail._replace(feeds=self.feeds), program.graded_before(probe.part)
         suspects = Suspects(program, trail, key.landmarks(probe), search.passing, proven)
-        self.candidates = Candidates(
-            suspects, program.functions_of(probe.part), key.expected(probe)
-        )
+        self.candidates = Candidates(suspects, probe.part, key.expected(probe), made)
         self.queue = Queue(iter(self.candidates))
         self.asks_for_numbers = bool(key.numbers(probe))
         self.counted = 0  # of the edits made

@@ -16,7 +16,8 @@ from grader.model.trail import Place
 
 READS_A_SETTING = -1.5  # an edit brings in one that differs from the checks that passed
 REPEATED_TIERS = 4  # the first so many: only a likely slip is made twice
-_NOT_IN_A_VALUE = {Kind.AXIS, Kind.IN_PLACE, Kind.ORDER, Kind.GRADIENT}  # no digest tells these
+# No digest tells these.
+_NOT_IN_A_VALUE = {Kind.AXIS, Kind.IN_PLACE, Kind.SHARED, Kind.ORDER, Kind.GRADIENT}
 Weighed = tuple[float, tuple[Splice, ...], Edit]  # with the suspicion of its line added in
 Batch = tuple[float, Callable[[], Iterable[Weighed]]]  # about its least surprise, and its maker
 

@@ -22,7 +22,7 @@ def is_unwritten(
     if key.assignment.manifest.in_notebook and first.outcome.error == "NotImplementedError":
         return not first.outcome.trace and all(seen[c].outcome.failure for c in part.checks)
     if not functions:  # they may be made in another way than by `def`
-        return first.is_empty
+        return first.is_empty and not version.program.misnamed(part)
     if any(function.broken for function in functions):
         return False
     if not any(function.written for function in functions):
@@ -35,8 +35,8 @@ def is_unwritten(
         return False
     if awaits_code(first, version.program):
         return True
-    # Another year's stub differs from ours in its words, but it too works nothing out.
-    trail = trail_of(first.check)
+    # Another year's stub differs from ours in its words, but it too works no numbers out.
+    trail = trail_of(first.check) if key.public.landmarks(first.check).digests else None
     return trail is not None and not trail.calls and not any(made.digest for made in trail.made)
 
 

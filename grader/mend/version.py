@@ -58,12 +58,13 @@ def prove(
         )
 
     lines = changed_lines(old.program.sources, text)
-    changed = map(old.program.function_at, lines)
+    changed = list(map(old.program.function_at, lines))
     names = {function.name.partition(".")[0] for function in changed if function}
     seen = dict(old.seen)
     for part in parts:
         stalls = any(old.seen[check].outcome.fatal for check in part.checks)
-        if (old.failing(part) and not stalls) or names & _all_that_it_runs(part, old.program):
+        is_due = None in changed or (old.failing(part) and not stalls)
+        if is_due or names & _all_that_it_runs(part, old.program):
             seen |= observer.observe(text, [part])
             if parts.index(part) <= parts.index(probe.part):
                 seen |= observer.over_stand_ins(text, part, seen)

@@ -32,6 +32,7 @@ class Kind(StrEnum):
     INDENTATION = "indentation"
     STEP = "a missing step"
     IN_PLACE = "a value is changed in place"
+    SHARED = "one object is shared where each needs its own"
     GRADIENT = "where the gradient flows"
     GIVEN = "it differs from the handout"
     UNLIKE = "a part of the expression"
@@ -50,7 +51,7 @@ class Splice(NamedTuple):
 
 
 class Piece(NamedTuple):
-    """An edited function, or a whole notebook."""
+    """An edited function, or with no name a whole file."""
 
     file: str
     function: str

@@ -39,13 +39,9 @@ class Editor:
     @contextmanager
     def edited(self, pieces: Sequence[Piece]) -> Iterator[None]:
         """Compile only the edited functions, and put their code into the live ones."""
-        if pieces and is_notebook(pieces[0].file):
-            sources = self.loader.sources
-            self.loader.sources = {**sources, pieces[0].file: pieces[0].text}
-            try:
+        if pieces and not pieces[0].function:
+            with self._loaded_anew(pieces[0]):
                 yield
-            finally:
-                self.loader.sources = sources
             return
         undo = []
         try:
@@ -58,6 +54,18 @@ class Editor:
         finally:
             for live, code, defaults in undo:
                 live.__code__, live.__defaults__ = code, defaults
+
+    @contextmanager
+    def _loaded_anew(self, whole: Piece) -> Iterator[None]:
+        loader = self.loader
+        before = loader.sources, loader.modules
+        loader.sources = {**loader.sources, whole.file: whole.text}
+        if not is_notebook(whole.file):  # other modules may have imported from it
+            loader.modules = {}
+        try:
+            yield
+        finally:
+            loader.sources, loader.modules = before
 
 
 def _defined(text: str, file: str, name: str, namespace: dict[str, Any]) -> FunctionType:

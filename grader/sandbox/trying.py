@@ -172,7 +172,7 @@ class Trier:
 
     def _unchanged_verdict(self, witness: Check, pieces: Sequence[Piece]) -> bool | None:
         """A witness need not run again if it calls none of the edited functions."""
-        if pieces and witness.id in self.unedited and not is_notebook(pieces[0].file):
+        if pieces and witness.id in self.unedited and pieces[0].function:
             passed, called = self.unedited[witness.id]
             if called.isdisjoint(piece.function for piece in pieces):
                 return passed

@@ -17,9 +17,11 @@ from grader.mend.edits import (
     entries,
     fields,
     habits,
+    handout,
     libraries,
     loops,
     names,
+    outside,
     reach,
     shapes,
     statements,
@@ -62,8 +64,13 @@ TIERS = (
 )
 
 
+def of_function(scope: Scope) -> Iterator[Edit]:
+    for rule in (handout.restored, reach.without_self, habits.shared_default):
+        yield from rule(scope)
+
+
 def of_statement(scope: Scope, statement: Statement) -> Iterator[Edit]:
-    others = entries.not_stored, borrowing.like_another, libraries.own_ways
+    others = outside.not_imported, entries.not_stored, borrowing.like_another, libraries.own_ways
     for rule in (*statements.RULES, *steps.RULES, *loops.RULES, *others):
         yield from rule(scope, statement)
 

@@ -16,6 +16,7 @@ from grader.mend.edits.syntax import (
 from grader.mend.edits.terms import may_be_a_number
 from grader.model.edit import Edit, Kind
 
+_USUAL_TYPES = (np.ndarray, str, list, dict)
 _COMPARISONS: dict[type, tuple[str, ...]] = {
     ast.Lt: ("<=", ">", ">=", "!="),
     ast.LtE: ("<", ">=", ">", "=="),
@@ -37,7 +38,9 @@ def wrapped(site: Site) -> Iterator[Edit]:
     if isinstance(site.node, ast.Constant) or is_target(site.node):
         return
     is_called = isinstance(site.parent, ast.Call) and site.parent.func is site.node
-    if not is_called and callable(getattr(np.ndarray, getattr(site.node, "attr", ""), None)):
+    attribute = getattr(site.node, "attr", "")
+    is_a_method = any(callable(getattr(kind, attribute, None)) for kind in _USUAL_TYPES)
+    if attribute and not is_called and (is_a_method or attribute in site.scope.own_methods):
         yield site.becomes(f"{term.text}()", Kind.BRACKETS, 0.5)
         for options in ("axis=0", "axis=1, keepdims=True"):
             yield site.becomes(f"{term.text}({options})", Kind.BRACKETS, 1)

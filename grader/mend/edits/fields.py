@@ -7,14 +7,14 @@ from functools import lru_cache
 
 from grader.mend.edits.scope import Scope
 from grader.mend.edits.site import Site, likeness
-from grader.mend.edits.syntax import is_target, variable
+from grader.mend.edits.syntax import variable
 from grader.model.edit import Edit, Kind
 
 
 def other_field(site: Site) -> Iterator[Edit]:
     """`record.name`, where another of its fields was meant."""
     scope, node = site.scope, site.node
-    if not isinstance(node, ast.Attribute) or is_target(node):
+    if not isinstance(node, ast.Attribute):
         return
     fields = scope.fields_of(variable(node.value))
     base, kind = (2.6, Kind.VARIABLE) if node.attr in fields else (1, Kind.SPELLING)

@@ -4,8 +4,11 @@ import ast
 from collections.abc import Iterator
 from itertools import pairwise
 
+from grader.mend.edits.scope import Scope
 from grader.mend.edits.site import Site
-from grader.mend.edits.syntax import ATOM, SUM, tightness
+from grader.mend.edits.statements import edit_of
+from grader.mend.edits.steps import put_before
+from grader.mend.edits.syntax import ATOM, SUM, tightness, variable
 from grader.model.edit import Edit, Kind
 
 _WORDS_FOR_LENGTH = ("length", "len", "size", "count")
@@ -33,10 +36,10 @@ def one_shared_item(site: Site) -> Iterator[Edit]:
     match site.node:
         case ast.BinOp(ast.List([item]), ast.Mult(), count) if not isinstance(item, ast.Constant):
             text = f"[{site.scope.text(item)} for _ in range({site.scope.text(count)})]"
-            yield site.becomes(text, Kind.IN_PLACE, 0)
+            yield site.becomes(text, Kind.SHARED, 0)
         case ast.Call(ast.Attribute(_, "fromkeys"), [keys, item]):
             text = f"{{key: {site.scope.text(item)} for key in {site.scope.text(keys)}}}"
-            yield site.becomes(text, Kind.IN_PLACE, 0)
+            yield site.becomes(text, Kind.SHARED, 0)
 
 
 def one_shared_array(site: Site) -> Iterator[Edit]:
@@ -44,7 +47,19 @@ def one_shared_array(site: Site) -> Iterator[Edit]:
     match site.parent:
         case ast.Assign([first, _, *_] as targets, value) if value is site.node:
             each = "; ".join(f"{site.scope.text(target)} = {site.term.text}" for target in targets)
-            yield site.splice(site.scope.function.span(first)[0], site.end, each, Kind.IN_PLACE, 1)
+            yield site.splice(site.scope.function.span(first)[0], site.end, each, Kind.SHARED, 1)
+
+
+def shared_default(scope: Scope) -> Iterator[Edit]:
+    """`def f(items=[])` makes one list for all the calls."""
+    function, parameters = scope.function, scope.function.node.args
+    for parameter, default in zip(parameters.args[::-1], parameters.defaults[::-1], strict=False):
+        if isinstance(default, ast.List | ast.Dict | ast.Set | ast.Call) and function.statements:
+            name = parameter.arg
+            step = f"{name} = {scope.text(default)} if {name} is None else {name}"
+            made = put_before(function, function.statements[0], step, Kind.SHARED, 0)
+            edit = edit_of(function, function.span(default), "None", Kind.SHARED, 0, default.lineno)
+            yield edit._replace(splices=edit.splices + made.splices)
 
 
 def spread_item(site: Site) -> Iterator[Edit]:
@@ -61,6 +76,17 @@ def appended(site: Site) -> Iterator[Edit]:
         case ast.Call(ast.Attribute(items, "append"), [item]):
             text = f"{site.scope.term(items).operand(SUM)} + [{site.scope.text(item)}]"
             yield site.becomes(text, Kind.FUNCTION, 0.5, SUM)
+
+
+def other_access(site: Site) -> Iterator[Edit]:
+    """`table.key` for `table["key"]`, and the reverse for a record."""
+    match site.node:
+        case ast.Attribute(table, key) if site.scope.sort(table) == "table":
+            if not hasattr(dict, key):
+                yield site.becomes(f"{site.scope.text(table)}[{key!r}]", Kind.BRACKETS, 0.5)
+        case ast.Subscript(record, ast.Constant(str(field))):
+            if field in site.scope.fields_of(variable(record)):
+                yield site.becomes(f"{site.scope.text(record)}.{field}", Kind.BRACKETS, 0.5)
 
 
 def length(site: Site) -> Iterator[Edit]:
@@ -103,6 +129,7 @@ RULES = (
     one_shared_array,
     spread_item,
     appended,
+    other_access,
     length,
     number_as_text,
     bare_alternative,

@@ -21,7 +21,8 @@ def not_renewed(scope: Scope, statement: Statement) -> Iterator[Edit]:
         s for s in function.statements if loop.lineno < s.node.lineno <= (loop.end_lineno or 0)
     ]
     assigned = {name for s in [statement, *inside] for name in names_in(s.node, ast.Store)}
-    stale = {name for s in inside for name in names_in(s.node, ast.Load)} - assigned
+    repeated = [statement, *inside] if isinstance(loop, ast.While) else inside
+    stale = {name for s in repeated for name in names_in(s.node, ast.Load)} - assigned
     filled = {name for s in inside for name in names_changed(s.node)}
     summed = {variable(s.node.target) for s in inside if isinstance(s.node, ast.AugAssign)}
     first = next((s for s in inside if is_simple(s.node) and s.parent is loop), None)
@@ -50,8 +51,10 @@ def not_renewed(scope: Scope, statement: Statement) -> Iterator[Edit]:
                     yield put_before(
                         function, first, f"{name} = {term.text}[{index}]", Kind.STEP, 3.5
                     )
-        if scope.sorts.get(name) == "int" and isinstance(loop, ast.While):
-            for step in (f"{name} += 1", f"{name} -= 1"):
+        if isinstance(loop, ast.While):
+            onward = [f"{name} = {name}.{field}" for field in scope.fields_of(name)]
+            counted = [f"{name} += 1", f"{name} -= 1"] if scope.sorts.get(name) == "int" else []
+            for step in onward + counted:
                 yield _at_the_end(function, loop, step, 2)
 
 

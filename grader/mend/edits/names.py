@@ -8,7 +8,6 @@ from difflib import get_close_matches
 
 import numpy as np
 
-from grader.mend.edits.reach import imported
 from grader.mend.edits.site import Site, likeness
 from grader.mend.edits.syntax import ARRAYS, NUMBERS, is_target, names_in, stem_of, variable
 from grader.model.edit import Edit, Kind
@@ -167,10 +166,19 @@ def functions(site: Site) -> Iterator[Edit]:
         if other == name:
             continue
         if isinstance(node, ast.Name) and not is_built_in and other not in scope.outer_names:
-            yield site.becomes(imported(scope, other), Kind.FUNCTION, surprise + 0.5)
+            imported = f"__import__({scope.home_of(other)!r}, fromlist=[{other!r}]).{other}"
+            yield site.becomes(imported, Kind.FUNCTION, surprise + 0.5)
         else:
             kind = Kind.FUNCTION if name in _KNOWN or name in scope.outer_names else Kind.SPELLING
             yield site.splice(end - len(name), end, other, kind, surprise)
+
+
+def constants(site: Site) -> Iterator[Edit]:
+    """One of the module's own constants, where another was meant."""
+    own, name = site.scope.function.module.added.names, variable(site.node)
+    if name in own and name not in site.scope.assigned:
+        for other in (other for other in own if other != name):
+            yield site.becomes(other, Kind.VARIABLE, 2.6 - 1.5 * likeness(name, other) ** 2)
 
 
 def modules(site: Site) -> Iterator[Edit]:
@@ -229,4 +237,4 @@ def unnumbered_keys(site: Site) -> Iterator[Edit]:
             yield site.becomes(before + counter + step + after, Kind.INDEX, 2.5)
 
 
-RULES = (functions, modules, keys, unnumbered_keys)
+RULES = (functions, constants, modules, keys, unnumbered_keys)

@@ -1,10 +1,7 @@
-"""Edits of a name that is spelt right, but out of reach: it lacks an import or its `self`."""
+"""Edits of a name that is spelt right, but out of reach: it lacks its `self`, or is hidden."""
 
 import ast
-import sys
 from collections.abc import Iterator
-from functools import cache
-from importlib import import_module
 
 from grader.mend.edits.scope import Scope
 from grader.mend.edits.site import Site
@@ -12,39 +9,15 @@ from grader.mend.edits.statements import edit_of
 from grader.mend.edits.syntax import is_target
 from grader.model.edit import Edit, Kind
 
-_USUAL_MODULES = ("collections", "copy", "functools", "itertools", "math", "operator")
-
-
-def imported(scope: Scope, name: str) -> str:
-    """An expression for one of the submission's functions, which needs no line of its own."""
-    return _taken_from(scope.helpers[name].removesuffix(".py").replace("/", "."), name)
-
-
-def _taken_from(module: str, name: str) -> str:
-    return f"__import__({module!r}, fromlist=[{name!r}]).{name}"
-
-
-@cache
-def _usual_homes(name: str) -> list[str]:
-    return [module for module in _USUAL_MODULES if hasattr(import_module(module), name)]
-
 
 def not_in_reach(site: Site) -> Iterator[Edit]:
     scope, node = site.scope, site.node
     if not isinstance(node, ast.Name) or is_target(node):
         return
-    name = node.id
-    if name in scope.assigned:
-        yield from _hidden(site, name)
-    elif name not in scope.outer_names:
-        if name in scope.helpers:
-            yield site.becomes(imported(scope, name), Kind.IMPORT, 0.5)
-        if name in sys.stdlib_module_names or name in scope.program.assignment.manifest.imports:
-            yield site.becomes(f"__import__({name!r})", Kind.IMPORT, 0.5)
-        for module in _usual_homes(name):
-            yield site.becomes(_taken_from(module, name), Kind.IMPORT, 0.8)
-        if name in scope.own_methods:
-            yield site.becomes(f"self.{name}", Kind.MISSING, 0.5)
+    if node.id in scope.assigned:
+        yield from _hidden(site, node.id)
+    elif node.id not in scope.outer_names and node.id in scope.own_methods:
+        yield site.becomes(f"self.{node.id}", Kind.MISSING, 0.5)
 
 
 def _hidden(site: Site, name: str) -> Iterator[Edit]:
@@ -59,7 +32,7 @@ def _hidden(site: Site, name: str) -> Iterator[Edit]:
 
 def without_self(scope: Scope) -> Iterator[Edit]:
     """A method that lacks its first parameter stops as it is called, so none of its lines run."""
-    for method in scope.relatives if scope.crashed else ():
+    for method in scope.relatives:
         node = method.node
         takes_self = any(parameter.arg in ("self", "cls") for parameter in node.args.args)
         if "." in method.name and not (takes_self or node.decorator_list or method.broken):

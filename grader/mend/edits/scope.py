@@ -90,7 +90,8 @@ class Scope:
     @cached_property
     def relatives(self) -> list[Function]:
         """It, and the other methods of its class."""
-        return self.program.definitions(self.function.name.partition(".")[0], self.function.file)
+        owner = self.function.name.partition(".")[0]
+        return self.program.definitions(owner, self.function.file) or [self.function]
 
     @cached_property
     def assigned(self) -> dict[str, int]:
@@ -139,6 +140,10 @@ class Scope:
         modules = [*map(self.program.module, files), *self.modules, self.function.module]
         return {name: module.file for module in modules for name in module.defined}
 
+    def home_of(self, helper: str) -> str:
+        """The module that defines it, as an import names it."""
+        return self.helpers[helper].removesuffix(".py").replace("/", ".")
+
     def is_own(self, name: str) -> bool:
         """Whether a function or a method of this name is part of the submission."""
         return name in self.helpers or name in self.own_methods
@@ -167,6 +172,7 @@ class Scope:
         statements = self.function.statements
         stores = Counter(name for s in statements for name in names_in(s.node, ast.Store))
         once = {name for name, count in stores.items() if count == 1 and self.assigned[name]}
+        once -= {variable(s.node.target) for s in statements if isinstance(s.node, ast.AugAssign)}
         read = {name for s in statements for name in names_in(s.node, ast.Load)}
         return {name for name in once & read if name not in self.outer_names and "." not in name}
 

@@ -81,6 +81,8 @@ def discarded(scope: Scope, statement: Statement) -> Iterator[Edit]:
         yield becomes(text.replace("==", "=", 1), Kind.OPERATOR, 0.5)
     if node is statement.block[-1]:
         yield becomes(f"return {text}", Kind.MISSING, 1.2)
+    if text.startswith("print(") and node is statement.block[-1]:
+        yield becomes("return " + text.removeprefix("print"), Kind.FUNCTION, 0.5)
     position = statement.block.index(node)
     if position and text[0] in "+-":  # it was to continue the line above
         for name in names_in(statement.block[position - 1], ast.Store)[:1]:

@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Iterator
-from itertools import product
+from itertools import product, takewhile
 
 from grader.mend.edits.making import steps_that_make
 from grader.mend.edits.scope import Scope
@@ -27,35 +27,43 @@ def put_before(
 ) -> Edit:
     """A new statement, on a line that exists, so that no line's number changes."""
     node, position = statement.node, statement.block.index(statement.node)
-    if is_simple(node) or not position:
+    above = statement.block[position - 1] if position else None
+    if is_simple(node):
         at, text = function.span(node)[0], f"{step}; "
-    elif is_simple(above := statement.block[position - 1]):
+    elif above and is_simple(above):
         at, text = function.span(above)[1], f"; {step}"
     else:
-        at, text = _between_blocks(function, above, node, step)
+        at, text = _on_a_free_line(function, range(node.lineno - 1, 0, -1), node, step)
     lines = [node.lineno]
-    if kind is Kind.STEP and position:  # the gap lies between two lines
-        above = statement.block[position - 1]
+    if kind is Kind.STEP and above:  # the gap lies between two lines
         last = above.lineno if is_simple(above) else above.end_lineno or above.lineno
         lines.insert(1 if node.lineno in function.written else 0, last)
     return edit_of(function, (at, at), text, kind, surprise, *lines)
 
 
-def _between_blocks(
-    function: Function, above: ast.stmt, below: ast.stmt, step: str
+def _on_a_free_line(
+    function: Function, lines: range, neighbour: ast.stmt, step: str
 ) -> tuple[int, str]:
-    """It takes a line that holds no code, a blank one first. Without any, it joins the block."""
-    module = function.module
-    free = range((above.end_lineno or 0) + 1, below.lineno)
-    if not free:
-        return function.span(above)[1], f"; {step}"
-    line = min(free, key=lambda number: bool(module.lines[number - 1].strip()))
-    return module.line_starts[line - 1], module.lines[below.lineno - 1][: below.col_offset] + step
+    """A block shares no line, so the step takes one that holds no code: a blank one first.
+
+    Where there is none, it changes nothing, and the search drops it.
+    """
+    texts = function.module.lines
+    free = takewhile(lambda line: texts[line - 1].lstrip()[:1] in ("", "#"), lines)
+    line = min(free, key=lambda line: bool(texts[line - 1].strip()), default=None)
+    if line is None:
+        return function.span(neighbour)[0], ""
+    indent = texts[neighbour.lineno - 1][: neighbour.col_offset]
+    return function.module.line_starts[line - 1], indent + step
 
 
 def put_after(function: Function, node: ast.stmt, step: str, surprise: float, *also: int) -> Edit:
-    end = function.span(node)[1]
-    return edit_of(function, (end, end), f"; {step}", Kind.STEP, surprise, node.lineno, *also)
+    at, text, shown = function.span(node)[1], f"; {step}", node.lineno
+    if not is_simple(node):
+        shown = node.end_lineno or shown
+        below = range(shown + 1, len(function.module.lines) + 1)
+        at, text = _on_a_free_line(function, below, node, step)
+    return edit_of(function, (at, at), text, Kind.STEP, surprise, shown, *also)
 
 
 def _last_written_before(scope: Scope, statement: Statement) -> Statement | None:
@@ -77,14 +85,13 @@ def missing_steps(scope: Scope, statement: Statement) -> Iterator[Edit]:
         yield from _turned_back(scope, statement)
     yield from _not_called(scope, statement)
     yield from _not_left_behind(scope, statement)
+    yield from _given_defaults(scope, statement)
     for name in dict.fromkeys(names_in(node, ast.Load)):
         left_none = scope.sorts.get(name) == "none" and isinstance(node, ast.Return)
         is_none = scope.sorts.get(name) == "none" and scope.stops_at(statement)
         is_added_to = isinstance(node, ast.AugAssign) and variable(node.target) == name
         if is_none and (is_added_to or name in names_changed(node)):  # nothing was made to fill
             yield from _allocated(scope, statement, name)
-        if scope.stops_at(statement) and scope.assigned.get(name) and name not in scope.sorts:
-            yield from _given_a_default(scope, name, node.lineno)
         if scope.is_undefined(name, node.lineno) or left_none:
             last = _last_written_before(scope, statement) if left_none else None
             for step, surprise in steps_that_make(scope, statement, name):
@@ -140,11 +147,14 @@ def _allocated(scope: Scope, statement: Statement, name: str) -> Iterator[Edit]:
         yield put_before(scope.function, outermost, f"{name} = {empty}", Kind.STEP, 1.5)
 
 
-def _given_a_default(scope: Scope, name: str, read_at: int) -> Iterator[Edit]:
-    """Only a branch that did not run sets the name."""
-    edit = put_before(scope.function, scope.function.statements[0], f"{name} = None", Kind.STEP, 2)
-    lines = read_at, scope.assigned[name]
-    yield edit._replace(places=tuple(Place(scope.function.file, line) for line in lines))
+def _given_defaults(scope: Scope, statement: Statement) -> Iterator[Edit]:
+    """Only branches that did not run set some of the names that it reads."""
+    read = dict.fromkeys(names_in(statement.node, ast.Load)) if scope.stops_at(statement) else {}
+    if unset := [name for name in read if scope.assigned.get(name) and name not in scope.sorts]:
+        function, step = scope.function, " = ".join([*unset, "None"])
+        edit = put_before(function, function.statements[0], step, Kind.STEP, 2)
+        lines = statement.node.lineno, scope.assigned[unset[0]]
+        yield edit._replace(places=tuple(Place(function.file, line) for line in lines))
 
 
 def rewritten(scope: Scope, statement: Statement) -> Iterator[Edit]:
@@ -235,13 +245,22 @@ def not_returned(scope: Scope, statement: Statement) -> Iterator[Edit]:
     node, function = statement.node, scope.function
     if not isinstance(statement.parent, ast.FunctionDef) or statement.parent.name == "__init__":
         return
-    if node is not statement.block[-1] or not is_simple(node) or isinstance(node, ast.Return):
+    if node is not statement.block[-1] or isinstance(node, ast.Return | ast.Raise):
         return
-    last = names_in(node, ast.Store)
+    last = names_in(node, ast.Store) if is_simple(node) else ()
     results = [name for name in scope.wasted if name not in last]
-    tuples = (", ".join(names) for names in (last, [*last, *results], [*results, *last]))
-    for returned in dict.fromkeys(filter(None, [*last, *results, *tuples])):
-        yield put_after(function, node, f"return {returned}", 1)
+    own = [name for name, line in scope.assigned.items() if line and name in scope.sorts]
+    unpacked = [[*map(variable, listed.elts)] for _, listed in scope.tuples]
+    tuples = [
+        last,
+        [*last, *results],
+        [*results, *last],
+        *(it for it in unpacked if {*it} <= {*own}),
+    ]
+    likely = dict.fromkeys([*last, *results, *map(", ".join, tuples)], 1.0)
+    for returned, surprise in (dict.fromkeys([*own, "-1", "False"], 2.0) | likely).items():
+        if returned:
+            yield put_after(function, node, f"return {returned}", surprise)
 
 
 def for_every_use(scope: Scope, statement: Statement, edit: Edit) -> Iterator[Edit]:
