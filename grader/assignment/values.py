@@ -79,6 +79,8 @@ def as_numbers(value: Any) -> Array | None:
 def flatten(name: str, value: Any) -> dict[str, Seen]:
     if type(value) is np.ndarray and value.dtype == np.float64 and value.size <= MAX_ELEMENTS:
         return {name: Seen("equal", value)}  # as most are, in each of the search's many runs
+    if type(value) is str:
+        return {name: Seen("equal", value)}
     found = {}
     for path, seen in _walk(name, value, Seen("equal", None), MOST_DEPTH):
         found[path] = seen

@@ -24,7 +24,7 @@ def digest(*values: object) -> str:
 def grader_digest() -> str:
     package = Path(__file__).resolve().parents[1]
     files = sorted(path for path, _ in _walk(str(package), [str(package / "assignments")]))
-    return digest([Path(path).read_bytes() for path in files])
+    return digest([hashlib.sha256(Path(path).read_bytes()).digest() for path in files])
 
 
 def submission_digests(submission: Submission) -> Digests:

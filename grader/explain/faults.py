@@ -76,11 +76,12 @@ def describe_fault(
         excerpt=excerpt(source, lines) if source else [],
         checks=[check.name, *(c.name for c in _checks_of(fault) if c is not check)],
     )
-    outcome = findings.mended[check].outcome
-    raised = outcome.message if outcome.failure == "crashed" else ""
-    error = fault.mend.error if fault.mend else raised
-    if error and message.startswith(error):
-        result["error"] = error
+    stop = fault.mend.stop if fault.mend else findings.mended[check].outcome
+    if stop and stop.message and message.startswith(stop.message):
+        if fault.mend or stop.failure == "crashed":
+            result["error"] = stop.message
+        if stop.failure == "timeout":
+            result["timed_out"] = True
     if fault.signature and cost:
         result["signature"] = fault.signature
     if fault.signature and fault.mistake:
@@ -144,4 +145,4 @@ def _mended(fault: Fault, cost: float, findings: Findings) -> str:
         sentence = f"{claim} {verb} the part right."
     if not cost:
         sentence += " It follows from an earlier fault, and costs nothing more."
-    return f"{mend.error}\n{sentence}".strip()
+    return f"{mend.stop.message}\n{sentence}" if mend.stop else sentence

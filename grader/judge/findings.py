@@ -7,6 +7,7 @@ from grader.assignment.mistakes import Mistake
 from grader.assignment.parts import Check, Part
 from grader.judge.compare import Observations
 from grader.model.edit import Kind, Sources
+from grader.model.outcome import Outcome
 from grader.model.signature import Signature
 from grader.model.trail import Place, Trail
 
@@ -20,7 +21,7 @@ class Mend(NamedTuple):
     repeated: bool  # it is one edit made at several places
     edits: int  # more than one, if it took several on one line
     size: float  # what it and the mends before it add to their function, as a share of the whole
-    error: str = ""  # what the fault raises, if anything
+    stop: Outcome | None = None  # how the fault makes a check stop, if it does
 
 
 class Fault(NamedTuple):

@@ -51,8 +51,8 @@ def find_faults(
             checks = [alone[check] for check in part.checks if findings.mended[check].ok]
             if failing := [compared for compared in checks if not compared.ok]:
                 mistake = _name_mended(checks, text, findings.text, key)
-                errors = (compared.outcome.message for compared in failing)
-                mend = mend._replace(error=next(filter(None, errors), ""))
+                stops = (compared.outcome for compared in failing if compared.outcome.message)
+                mend = mend._replace(stop=next(stops, None))
                 fault = Fault(part, frozenset(c.check for c in failing), mistake, mend)
                 _add(faults, signed(fault, text, alone, group, observer))
                 if rest := [other for other in left if _is_rest_of(fault, other, alone, key)]:

@@ -72,8 +72,10 @@ class Program:
         homes, found = self.assignment.homes, []
         for name in (name for name in part.functions if homes.get(name) in self.sources):
             module = self.module(homes[name])
-            own = [f for f in module.functions.values() if f.name.partition(".")[0] not in homes]
             if name not in module.defined:
+                own = (
+                    f for f in module.functions.values() if f.name.partition(".")[0] not in homes
+                )
                 found += [(function, name) for function in own if _is_nearly(function.name, name)]
         return found
 

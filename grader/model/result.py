@@ -12,7 +12,6 @@ Kind = Literal["value", "gradient", "shape", "state", "speed"]
 Confinement = Literal["landlock", "bubblewrap", "seatbelt", "user", "none"]
 
 MAY_RISE = "Grading runs this part with right versions of what it calls, so its score may rise."
-WAS_STOPPED = ", and was stopped."  # ends the message about code that took too long
 STATUS_WORDS: dict[Status, str] = {
     "passed": "passed",
     "failed": "failed",
@@ -137,6 +136,7 @@ class FaultResult(TypedDict):
     where: list[str]  # each of `lines` as the student knows it: "lab/layers.py:12", or a cell
     excerpt: list[ShownLine]  # the lines among their neighbours
     error: NotRequired[str]  # what it raises, if anything; `message` then starts with it
+    timed_out: NotRequired[bool]  # it makes the code take too long
     checks: NotRequired[list[str]]  # those of its part that show it; `message` tells of the first
     mend: NotRequired[list[Change]]  # only in staff's results, and never in a student's report
     signature: NotRequired[Signature]  # for staff: tells who else has the same fault

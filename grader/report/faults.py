@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from grader.model.result import (
     STATUS_WORDS,
-    WAS_STOPPED,
     CheckResult,
     Diagnosis,
     FaultResult,
@@ -50,7 +49,7 @@ def account_of(fault: FaultResult, result: Result) -> Account:
     breaks_a_rule = bool(check and not check["max_score"] and check["status"] == "failed")
     if diagnosis:
         title = diagnosis["title"]
-    elif WAS_STOPPED in fault["message"]:  # the check's status may be another fault's doing
+    elif fault.get("timed_out"):  # the check's status may be another fault's doing
         title = _ENDLESS
     elif error:
         title = "It stops with an error"

@@ -8,7 +8,7 @@ from typing import Any
 from grader.model import wire
 from grader.model.manifest import Limits
 from grader.model.outcome import Frame, Outcome, clean
-from grader.model.result import WAS_STOPPED, Status
+from grader.model.result import Status
 from grader.sandbox.process import Process
 
 TICK = 0.05
@@ -129,7 +129,7 @@ class Link:
                 cpu = self._process.usage().cpu
             elif self._buffer and (usage.state == "asleep" or self._process.usage().cpu > cpu):
                 break  # it has had the chance to say more
-        return self.stopped("timeout", f"Your code {what}{WAS_STOPPED}")
+        return self.stopped("timeout", f"Your code {what}, and was stopped.")
 
     def _died(self) -> Stopped:
         signal = self._process.fatal_signal()
