@@ -76,6 +76,29 @@ def halved(number, times):
         done += 1
     return number
     # END SOLUTION
+
+
+def ranked(scores):
+    # BEGIN SOLUTION
+    best = list(scores)
+    best.sort(reverse=True)
+    return best
+    # END SOLUTION
+
+
+def lengths(texts):
+    # BEGIN SOLUTION
+    seen = {}
+    for word in " ".join(texts).split():
+        seen[len(word)] = seen.get(len(word), 0) + 1
+    return seen
+    # END SOLUTION
+
+
+def gap(a, b):
+    # BEGIN SOLUTION
+    return a - b
+    # END SOLUTION
 '''
 CHECKS = '''
 from grader import Part
@@ -110,6 +133,15 @@ def flattened(code, rng):
     a, b, c, d = rng.randint(50, size=4).tolist()
     return {"deep": code.flatten([a, [b, [c]], d]), "again": code.flatten([[d], a])}
 
+small = Part("small", "Small ones", ["ranked", "lengths", "gap"])
+
+@small.check(1)
+def all_three(code, rng):
+    """They sort, count and subtract."""
+    numbers = rng.permutation(9).tolist()
+    return {"ranked": code.ranked(numbers), "lengths": code.lengths([text(rng), text(rng)]),
+            "gap": code.gap(rng.rand(3), rng.rand(3))}
+
 @halves.check(1)
 def rounded_up(code, rng):
     """It rounds up each time."""
@@ -133,13 +165,29 @@ SLIPS = {
     "no self in a method's head": ("values(self)", "values()", "def values()"),
     "a misspelt field": ("last.next = node", "last.nxt = node", "last.nxt"),
     "a walk that never moves on": ("            node = node.next\n", "", "found.append"),
+    "a misspelt __init__": ("def __init__(self):", "def _init_(self):", "def _init_"),
+    "an option left at its default": ("sort(reverse=True)", "sort()", "best.sort()"),
+    "what sort gives is kept": ("best.sort(", "best = best.sort(", "best = best.sort("),
+    "get without a default": ("(len(word), 0)", "(len(word))", "seen.get"),
+    "an entry is added to before it exists": (
+        "] = seen.get(len(word), 0) + 1",
+        "] += 1",
+        "seen[len(word)] += 1",
+    ),
+    "texts joined without a space": ('" ".join(texts)', '"".join(texts)', '"".join'),
+    "one sign of a function of one line": ("return a - b", "return a + b", "a + b"),
+    "one equals sign in a condition": (
+        "if self.head is None",
+        "if self.head = None",
+        "if self.head",
+    ),
     "a count that only the loop's head reads": ("        done += 1\n", "", "number = number"),
 }
 
 
 @pytest.fixture(scope="module")
 def grade(tmp_path_factory):
-    parts = ["chain", "words", "top", "flat", "halves"]
+    parts = ["chain", "words", "top", "flat", "halves", "small"]
     return make(tmp_path_factory.mktemp("course"), SOLUTION, CHECKS, parts)
 
 

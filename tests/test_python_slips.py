@@ -89,6 +89,10 @@ SLIPS = {
         ],
         "relu.c",
     ),
+    "two factors as on paper": (
+        [(PENALTY, "loss += 0.25self.reg * (2params[name] ** 2).sum()")],
+        "0.25self.reg",
+    ),
     "a step that two lines need is left out": (
         [(FORWARD, "x_hat = centered / std", "x_hat = centered.copy()")],
         "x_hat",

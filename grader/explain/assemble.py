@@ -107,23 +107,30 @@ def _undecided(parts: Sequence[Part], findings: Findings, prices: Prices, key: K
     for part in parts:
         if part in findings.unwritten or all(seen[check].ok for check in part.checks):
             continue
-        resting = [
-            other for other in parts if part in other.needs and other not in findings.unwritten
-        ]
-        in_doubt = [
-            prices.rulings[check]
-            for other in resting
-            for check in other.checks
-            if seen[check].outcome.failure or not seen[check].premise_holds
-        ]
-        lost = sum(ruling.worth - ruling.score for ruling in in_doubt)
+        in_doubt = [check for check in prices.rulings if _rests_on(check, part, findings)]
+        lost = sum(prices.rulings[check].worth - prices.rulings[check].score for check in in_doubt)
         if lost >= LARGE_CHARGE * key.assignment.manifest.max_score:
-            names = ", ".join(f"`{other.name}`" for other in resting)
+            names = ", ".join(dict.fromkeys(f"`{check.part.name}`" for check in in_doubt))
             found.append(
                 f"No mend was found for `{part.name}`, so {names} could not be judged apart from "
                 f"it and lost {_tidy(lost):g} points. Read them: they may be right."
             )
     return found
+
+
+def _rests_on(check: Check, part: Part, findings: Findings) -> bool:
+    """Whether it could not be judged apart from another part that is wrong."""
+    compared = findings.mended[check]
+    if compared.ok or check.part in findings.unwritten:
+        return False
+    is_stopped = bool(compared.outcome.failure) or not compared.premise_holds
+    if is_stopped and _needs(check.part, part):
+        return True
+    return findings.wrong_part_called(check) is part
+
+
+def _needs(part: Part, other: Part) -> bool:
+    return any(needed is other or _needs(needed, other) for needed in part.needs)
 
 
 def _tidy(points: float) -> float:

@@ -109,6 +109,12 @@ def _places_and_words(
     waited_for = part_waited_for(check, findings) if compared.outcome.failure else None
     if waited_for and not all(findings.mended[other].ok for other in waited_for.checks):
         return [], f"It cannot run until `{waited_for.name}` does.", check
+    if called := findings.wrong_part_called(check):
+        return (
+            [],
+            f"It calls the code of `{called.name}`, which is still wrong. Fix that first.",
+            check,
+        )
     if _only_waits(fault, findings):
         return [], "These checks count once the faults before them are put right.", check
 

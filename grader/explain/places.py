@@ -170,7 +170,8 @@ def _feeding(compared: Compared, suspects: Suspects) -> Lead | None:
     if statement and isinstance(statement.parent, ast.If | ast.For):  # which decides when it runs
         feeding.insert(min(len(feeding), 2), Place(feeding[0].file, statement.parent.lineno))
     feeding += _written(suspects, suspects.makers(feeding[0]))
-    return Lead(feeding, f"`{name}` is wrong, and depends on this line. No right value does.")
+    words = f"`{name}` is wrong. It depends on this line, and the values that are right do not."
+    return Lead(feeding, words)
 
 
 def _wrong_value(compared: Compared, suspects: Suspects) -> Lead | None:

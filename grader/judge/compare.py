@@ -108,6 +108,7 @@ class Compared:
     values: list[Comparison]
     on_public_inputs: bool = False  # the secret ones left it a close call
     over_stand_ins: bool = False  # it ran over right versions of what the part only calls
+    lacks_stand_ins: bool = False  # it should have, but they could not stand in
     missing: Set[str] = frozenset()  # names that came with no value at all, not even None
     wrong: list[Comparison] = field(init=False)
 

@@ -1,6 +1,7 @@
 """All that running a submission found out. Prices and words are made from this alone."""
 
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import NamedTuple
 
 from grader.assignment.mistakes import Mistake
@@ -45,6 +46,24 @@ class Findings:
     # Checks that still fail just as one of an earlier part does, each with that one.
     repeats: dict[Check, Check] = field(default_factory=dict)
     unwritten: frozenset[Part] = frozenset()
+
+    def wrong_part_called(self, check: Check) -> Part | None:
+        """An earlier part with no mend, whose code a failing check ran for want of a right one.
+
+        The parts that it needs or follows are left out: pricing has rules for those.
+        """
+        part, compared, trail = check.part, self.mended[check], self.trails.get(check)
+        called = {frame.function for frame in compared.outcome.trace}
+        called = (called | (trail.functions if trail else set())) - set(part.functions)
+        unmended = (
+            f.part for f in self.faults if not f.mend and not self.telling.isdisjoint(f.checks)
+        )
+        for other in takewhile(lambda other: other is not part, unmended):
+            is_linked = other in (*part.needs, *part.follows)
+            was_served = other in part.beneath and not compared.lacks_stand_ins
+            if not (is_linked or was_served) and called.intersection(other.functions):
+                return other
+        return None
 
     def layers_called(self, part: Part) -> list[Part]:
         """The parts beneath this one that its failing checks ran, or stopped in."""

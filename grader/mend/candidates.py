@@ -13,7 +13,7 @@ from grader.mend.edits.scope import Scope
 from grader.mend.edits.statements import indentation
 from grader.mend.edits.steps import for_every_use, missing_steps
 from grader.mend.edits.typos import typos
-from grader.mend.functions import Function, Statement
+from grader.mend.functions import Function
 from grader.mend.key import Expected
 from grader.mend.statement_edits import REPEATED_TIERS, Batch, Scales, StatementEdits, Weighed
 from grader.mend.suspects import CRASHES, Suspects, Suspicion
@@ -58,20 +58,21 @@ class Candidates:
         trail = self.suspects.trail
         ran = [f for f in dict.fromkeys(map(self.program.function_at, trail.lines)) if f]
         if broken := [function for function in ran if function.broken]:
-            yield 0, partial(self._as_they_are, typos, broken[-1])
+            yield 0, partial(self._weighed, 0, typos, broken[-1])
             return
         functions = list(dict.fromkeys([*ran, *self.program.functions_of(self._part)]))
         files = list(dict.fromkeys(function.file for function in functions))
         for function, name in self.program.misnamed(self._part):
-            yield 0, partial(self._as_they_are, misnamed, function, name)
+            yield 0, partial(self._weighed, 0, misnamed, function, name)
         self._statements += self._constants_read(ran, files)
         for function in (function for function in functions if not function.broken):
             scope = Scope(function, self.program, trail, files, self._keys, self.suspects.lacking)
-            yield 0, partial(self._as_they_are, of_function, scope)
+            yield 0, partial(self._weighed, 0, of_function, scope)
             for statement in function.statements if function in ran else ():
                 did_run = not scope.ran.isdisjoint(statement.lines)
                 if did_run and function.written:
-                    yield from self._missing_steps(scope, statement)
+                    shift = CRASHES if scope.stops_at(statement) else 0
+                    yield 1 + shift, partial(self._weighed, shift, missing_steps, scope, statement)
                 if not function.written.isdisjoint(statement.lines):
                     suspicion = self.suspects.suspicion(function, statement) if did_run else None
                     self._statements.append(
@@ -83,7 +84,11 @@ class Candidates:
             if item.did_run:
                 yield from item.batches()
             else:  # perhaps it should have run
-                yield 1.5, partial(self._as_they_are, indentation, item.scope, item.statement)
+                shift = 2 * CRASHES if trail.is_endless else 0  # and ended the loop
+                yield (
+                    1.5 + shift,
+                    partial(self._weighed, shift, indentation, item.scope, item.statement),
+                )
 
     def _constants_read(
         self, ran: Sequence[Function], files: Sequence[str]
@@ -96,17 +101,10 @@ class Candidates:
                 if words.intersection(names_set(statement.node)):
                     yield StatementEdits(scope, statement, Suspicion(0, 0, 0), self._scales)
 
-    def _missing_steps(self, scope: Scope, statement: Statement) -> Iterator[Batch]:
-        suspicion = CRASHES if scope.stops_at(statement) else 0
-
-        def weighed() -> list[Weighed]:
-            made = self._as_they_are(missing_steps, scope, statement)
-            return [(surprise + suspicion, splices, edit) for surprise, splices, edit in made]
-
-        yield 1 + suspicion, weighed
-
-    def _as_they_are(self, rule: Callable[..., Iterable[Edit]], *given: object) -> list[Weighed]:
-        found = [(edit.surprise, edit.splices, edit) for edit in rule(*given)]
+    def _weighed(
+        self, shift: float, rule: Callable[..., Iterable[Edit]], *given: object
+    ) -> list[Weighed]:
+        found = [(edit.surprise + shift, edit.splices, edit) for edit in rule(*given)]
         self._scales.weighed += len(found)
         return found
 

@@ -159,13 +159,14 @@ def _size(last: Step, steps: Sequence[Step], text: Sources, key: Key) -> float:
     else:
         functions = {function}
     added = 0.0
-    for step in steps[: steps.index(last) + 1]:
+    for step in (s for s in steps[: steps.index(last) + 1] if s.edit.kind is not Kind.SYNTAX):
         lines = [at for at in _changed([step]) if program.function_at(at) in functions]
         before, after = (
             "\n".join(_line(side, at) for at in lines) for side in (step.before, step.after)
         )
-        repeats = len(step.edit.splices)
-        added += (tokens(after) - tokens(before)).total() / repeats
+        put, taken = tokens(after) - tokens(before), tokens(before) - tokens(after)
+        # One word for another is a slip, however short the function is.
+        added += max(put.total() / len(step.edit.splices) - bool(taken), 0)
     written = sum(function.size for function in functions)
     solved = sum(key.sizes.get(function.name, 0) for function in functions)
     if isinstance(function, TopLevel):

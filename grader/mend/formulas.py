@@ -96,11 +96,15 @@ def pieces_with(edit: Edit, program: Program) -> list[Piece]:
     file, by_function = edit.splices[0].file, dict[Function, list[Splice]]()
     for splice in edit.splices:
         function = program.function_holding(splice)
-        if function is None or is_notebook(file):  # it is run anew from its text
+        if function is None or is_notebook(file) or _renames(splice, function):  # it runs anew
             own = [splice for splice in edit.splices if splice.file == file]
             return [Piece(file, "", spliced(program.sources[file], own))]
         by_function.setdefault(function, []).append(splice)
     return [_piece(function, splices) for function, splices in by_function.items()]
+
+
+def _renames(splice: Splice, function: Function) -> bool:
+    return function.module.text.endswith("def ", 0, splice.start)
 
 
 def _piece(function: Function, splices: list[Splice]) -> Piece:

@@ -12,6 +12,7 @@ from grader.mend.key import Key
 from grader.model.edit import Sources
 from grader.model.outcome import Outcome
 from grader.sandbox.process import Launcher
+from grader.sandbox.runner import Unservable
 from grader.sandbox.session import History, Session, StandIns
 
 OWN = StandIns()
@@ -63,6 +64,8 @@ class Observer:
             own = seen[retried.check]
             # Code may rely on its own version in some way, such as by the form of its cache.
             breaks = retried.outcome.failure and not own.outcome.failure
+            breaks = breaks or retried.outcome.error == Unservable.__name__
+            own.lacks_stand_ins = bool(breaks or self.key.assignment.manifest.in_notebook)
             same_crash = retried.outcome.trace[-1:] == own.outcome.trace[-1:]
             if not breaks and (retried.ok or not same_crash or _differ(retried, own)):
                 retried.over_stand_ins = True

@@ -73,8 +73,9 @@ def prove(
         return None
     ran = [check for check in seen if not old.seen[check].outcome.failure]
     stops = {Place(*frame[:2]) for check in ran for frame in seen[check].outcome.trace}
-    if not stops.isdisjoint(lines):  # the edit fits some inputs by accident
-        return None
+    earlier = [check for check in ran if parts.index(check.part) < parts.index(probe.part)]
+    if not stops.isdisjoint(lines) or any(seen[check].outcome.failure for check in earlier):
+        return None  # the edit fits some inputs by accident
     return Version(Program(text, old.program.assignment), seen, tuple(steps))
 
 

@@ -20,6 +20,8 @@ class Kind(StrEnum):
     IMPORT = "a missing import"
     HIDDEN = "a variable hides a function of the same name"
     TARGET = "the result goes to the wrong name"
+    DISCARDED = "the result is not kept"
+    RETURN = "the result is not returned"
     FUNCTION = "another function belongs here"
     CONSTANT = "a constant"
     INDEX = "an index or a count"

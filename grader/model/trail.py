@@ -50,6 +50,12 @@ class Trail(NamedTuple):
         made = {made.digest for made in self.made}
         return made.union((call.digest for call in self.calls), self.stored) - {""}
 
+    @property
+    def functions(self) -> set[str]:
+        """The top-level functions and classes that ran."""
+        names = [key.rpartition(":")[2] for key in self.sorts] + [c.function for c in self.calls]
+        return {name.partition(".")[0] for name in names}
+
 
 class Landmarks(NamedTuple):
     """What the solution's run of a check went through. It holds no code and no whole value."""

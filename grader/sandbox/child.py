@@ -16,7 +16,7 @@ from grader.assignment.public import Assignment
 from grader.model import wire
 from grader.sandbox.loader import Code, Loader, Patch
 from grader.sandbox.removed import restore_removed
-from grader.sandbox.runner import Blocked, attempt, observe
+from grader.sandbox.runner import Blocked, Unservable, attempt, observe
 from grader.sandbox.trying import Trier
 
 
@@ -144,9 +144,11 @@ class Child:
     def _call_served(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
         """Have the trusted side run the reference's function."""
         arguments: dict[Any, Any] = {**dict(enumerate(args)), **kwargs}
-        self.channel.send(
-            {"call": name, "arguments": [[k, _outward(v)] for k, v in arguments.items()]}
-        )
+        sent = [[key, _outward(value)] for key, value in arguments.items()]
+        try:
+            self.channel.send({"call": name, "arguments": sent})
+        except TypeError:
+            raise Unservable from None
         answer = self.channel.receive()
         if "error" in answer:
             raise ValueError(f"{name} cannot work with these arguments ({answer['error']})")

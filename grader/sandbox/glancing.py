@@ -22,6 +22,7 @@ from grader.sandbox.watching import Counter, variables
 MOST_VISITS = 24  # of a formula in a loop
 MOST_ITEMS = 200  # of a list or dict that is put back after each edit
 MOST_GROWTH = 100  # of an array's size through one edit, such as a list of sizes for one size
+MOST_BITS = 50_000  # of a whole number that an edit gives
 GLANCES_A_LARGE_ARRAY = 2
 _SCALARS = (int, float, bool, str, range, type(None), np.float64, np.float32, np.int64, np.bool_)
 _RAISED = sentinel("_RAISED")  # in place of a value
@@ -202,7 +203,10 @@ def as_hook(text: str) -> Callable[[], list[Any]]:
     def value() -> list[Any]:
         frame = sys._getframe(1)
         names = {**frame.f_globals, **frame.f_locals, NUDGE: nudge}
-        return [eval(_compiled(text, frame.f_code.co_filename), names)]
+        result = eval(_compiled(text, frame.f_code.co_filename), names)
+        if type(result) is int and result.bit_length() > MOST_BITS:
+            raise OverflowError  # squared in a loop, it would soon take all of the search's time
+        return [result]
 
     return value
 

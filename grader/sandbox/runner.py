@@ -27,6 +27,10 @@ class Blocked(Exception):
     """The check needs a function that cannot be called."""
 
 
+class Unservable(BaseException):
+    """A call of a stand-in has arguments that cannot leave the sandbox, such as a function."""
+
+
 class Printed(io.TextIOBase):
     """Keeps the start of what is printed."""
 

@@ -60,6 +60,8 @@ class Service:
                 return value if isinstance(value, str) or abs(value) < 1000 else float(value)
             case np.ndarray() | float() | None:
                 return value
+            case list() if (array := np.array(value)).dtype.kind in "fi":
+                return array
         raise TypeError("not plain data")
 
     def _require_small(self, values: list[Any]) -> None:

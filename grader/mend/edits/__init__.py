@@ -21,6 +21,7 @@ from grader.mend.edits import (
     libraries,
     loops,
     names,
+    options,
     outside,
     reach,
     shapes,
@@ -55,7 +56,10 @@ class Tier(NamedTuple):
 
 TIERS = (
     Tier((*arithmetic.RULES, *shapes.RULES, *fields.RULES, *habits.RULES), 0.5, changes_shape=True),
-    Tier((*brackets.RULES, *names.RULES, *reach.RULES, *calls.RULES, *terms.RULES), 0.5),
+    Tier(
+        (*brackets.RULES, *names.RULES, *reach.RULES, *calls.RULES, *options.RULES, *terms.RULES),
+        0.5,
+    ),
     Tier((crashes.of_site, borrowing.laid_out_as_elsewhere), 1.5, 3, changes_shape=True),
     # These bring in a variable from anywhere, so they are many, and each is unlikely.
     Tier((names.variables,), 1.1),
@@ -65,7 +69,7 @@ TIERS = (
 
 
 def of_function(scope: Scope) -> Iterator[Edit]:
-    for rule in (handout.restored, reach.without_self, habits.shared_default):
+    for rule in (handout.restored, reach.without_self, *habits.OF_FUNCTIONS):
         yield from rule(scope)
 
 

@@ -100,6 +100,8 @@ def _kind_of_number(site: Site, counts: bool, flipped: bool) -> Kind:
             return Kind.AXIS
         case ast.Call(ast.Attribute()) if counts:
             return Kind.AXIS
+        case ast.BinOp(_, ast.Div()):  # a fraction of whole numbers
+            counts = False
     if counts:
         return Kind.INDEX
     return Kind.SIGN if flipped else Kind.CONSTANT

@@ -16,6 +16,7 @@ from grader.mend.edits.syntax import (
 from grader.mend.edits.terms import may_be_a_number
 from grader.model.edit import Edit, Kind
 
+_MAKERS_OF_ARRAYS = ("np.array(", "np.full", "np.zeros_like(", "np.empty_like(", "np.arange(")
 _USUAL_TYPES = (np.ndarray, str, list, dict)
 _COMPARISONS: dict[type, tuple[str, ...]] = {
     ast.Lt: ("<=", ">", ">=", "!="),
@@ -62,7 +63,10 @@ def wrapped(site: Site) -> Iterator[Edit]:
         return
     whole = isinstance(site.parent, ast.stmt)
     yield site.becomes(f"np.sqrt({term.text})", Kind.MISSING, base + 2.6)
-    yield site.becomes(f"np.abs({term.text})", Kind.MISSING, base + 4.8)
+    is_compared = isinstance(site.parent, ast.Compare)
+    yield site.becomes(f"abs({term.text})", Kind.MISSING, base + (2 if is_compared else 4.8))
+    if isinstance(site.node, ast.Call) and whole and term.text.startswith(_MAKERS_OF_ARRAYS):
+        yield site.becomes(f"{term.text}.astype(float)", Kind.MISSING, 2)
     if term.sort in ("vector", ""):
         for other in (t for t in site.terms if t.sort == "float" and t.tightness == ATOM):
             text = f"np.sqrt({term.text} + {other.text})"

@@ -8,7 +8,7 @@ import numpy as np
 
 from grader.mend.edits.names import COMMON_FUNCTIONS
 from grader.mend.edits.site import Site, likeness
-from grader.mend.edits.syntax import ATOM, LOOSEST, is_target, variable
+from grader.mend.edits.syntax import ATOM, LOOSEST, NUMBERS, is_target, variable
 from grader.model.edit import Edit, Kind
 
 _EMPTY = ("[]", "{}", "0", "None")
@@ -57,8 +57,12 @@ def _wrapped(site: Site) -> Iterator[Edit]:
     if term.sort == "vector" and variable(node):
         for index in (other.text for other in site.terms if other.sort == "int"):
             yield site.becomes(f"{atom}[{index}]", Kind.INDEX, 3)
-    if variable(node) and term.sort in ("other", "") and not isinstance(site.parent, ast.Attribute):
+    may_be_called = term.text in site.scope.helpers or not isinstance(site.parent, ast.Attribute)
+    if variable(node) and term.sort in ("other", "") and may_be_called:
         yield site.becomes(f"{atom}()", Kind.BRACKETS, 2.5)
+    if variable(node) and term.sort == "other" and isinstance(site.parent, ast.BinOp):
+        for argument in (other.text for other in site.terms if other.sort in NUMBERS):
+            yield site.becomes(f"{atom}({argument})", Kind.MISSING, 3)
     if site.is_in_own_brackets:
         yield site.becomes(f"{term.text},", Kind.BRACKETS, 2)
     if isinstance(node, ast.Subscript) and site.scope.sort(node.value) == "table":

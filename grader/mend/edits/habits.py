@@ -1,16 +1,21 @@
 """Edits of what Python reads otherwise than a newcomer to it expects."""
 
 import ast
+import re
 from collections.abc import Iterator
+from difflib import get_close_matches
 from itertools import pairwise
 
 from grader.mend.edits.scope import Scope
 from grader.mend.edits.site import Site
 from grader.mend.edits.statements import edit_of
 from grader.mend.edits.steps import put_before
-from grader.mend.edits.syntax import ATOM, SUM, tightness, variable
+from grader.mend.edits.syntax import ATOM, LOOSEST, SIGNED, SUM, tightness, variable
 from grader.model.edit import Edit, Kind
 
+_AND_OR_OR = re.compile(r" *([&|]) *")
+_SPECIAL = ("__init__", "__call__", "__len__", "__str__", "__repr__", "__iter__", "__getitem__")
+_IN_PLACE_METHODS = ("sort", "reverse", "append", "extend", "insert", "update", "add", "remove")
 _WORDS_FOR_LENGTH = ("length", "len", "size", "count")
 
 
@@ -50,6 +55,17 @@ def one_shared_array(site: Site) -> Iterator[Edit]:
             yield site.splice(site.scope.function.span(first)[0], site.end, each, Kind.SHARED, 1)
 
 
+def misspelt_special_method(scope: Scope) -> Iterator[Edit]:
+    """`_init_` and `__int__` are never called, as `__init__` would be."""
+    own = [method.node.name for method in scope.relatives]
+    for method in (method for method in scope.relatives if method.node.name.startswith("_")):
+        name = method.node.name
+        start = method.module.text.index(name, method.span(method.node)[0] + len("def"))
+        for meant in get_close_matches(name, [it for it in _SPECIAL if it not in own], 1, 0.8):
+            span = start, start + len(name)
+            yield edit_of(method, span, meant, Kind.SPELLING, -1, method.node.lineno)
+
+
 def shared_default(scope: Scope) -> Iterator[Edit]:
     """`def f(items=[])` makes one list for all the calls."""
     function, parameters = scope.function, scope.function.node.args
@@ -76,6 +92,29 @@ def appended(site: Site) -> Iterator[Edit]:
         case ast.Call(ast.Attribute(items, "append"), [item]):
             text = f"{site.scope.term(items).operand(SUM)} + [{site.scope.text(item)}]"
             yield site.becomes(text, Kind.FUNCTION, 0.5, SUM)
+
+
+def kept_nothing(site: Site) -> Iterator[Edit]:
+    """`a = a.sort()` sorts a, and then makes it None."""
+    match site.parent, site.node:
+        case ast.Assign([target]), ast.Call(ast.Attribute(_, name)) if name in _IN_PLACE_METHODS:
+            yield site.splice(site.scope.function.span(target)[0], site.start, "", Kind.SURPLUS, 0)
+
+
+def logic_of_arrays(site: Site) -> Iterator[Edit]:
+    """Arrays take `&`, `|` and `~` for `and`, `or` and `not`, and those bind more tightly."""
+    if not site.scope.stops_at(site.statement):
+        return
+    match site.node:
+        case ast.BoolOp(operator, values):
+            symbol = " & " if isinstance(operator, ast.And) else " | "
+            text = symbol.join(f"({site.scope.text(value)})" for value in values)
+            yield site.becomes(text, Kind.OPERATOR, 1, LOOSEST)
+        case ast.UnaryOp(ast.Not(), operand):
+            yield site.becomes(f"~({site.scope.text(operand)})", Kind.OPERATOR, 1, SIGNED)
+        case ast.Compare() if _AND_OR_OR.search(site.term.text):
+            text = _AND_OR_OR.sub(r") \1 (", site.term.text)
+            yield site.becomes(f"({text})", Kind.BRACKETS, 1, LOOSEST)
 
 
 def other_access(site: Site) -> Iterator[Edit]:
@@ -122,6 +161,7 @@ def bare_alternative(site: Site) -> Iterator[Edit]:
             yield site.replace(bare, text, Kind.CONDITION, 0.5)
 
 
+OF_FUNCTIONS = (misspelt_special_method, shared_default)
 RULES = (
     one_tuple,
     stray_comma,
@@ -129,6 +169,8 @@ RULES = (
     one_shared_array,
     spread_item,
     appended,
+    kept_nothing,
+    logic_of_arrays,
     other_access,
     length,
     number_as_text,

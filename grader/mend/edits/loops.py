@@ -31,7 +31,10 @@ def not_renewed(scope: Scope, statement: Statement) -> Iterator[Edit]:
         is_start = other.node.lineno < loop.lineno and summed.issuperset(names)
         could_recur = names and (is_start or stale.issuperset(names))
         if first and isinstance(other.node, ast.Assign) and could_recur:
-            edit = put_before(function, first, ast.unparse(other.node), Kind.STEP, 3.5)
+            step = ast.unparse(other.node)
+            edit = put_before(function, first, step, Kind.STEP, 3.5)
+            if filled.intersection(names) and first.node is not loop.body[0]:
+                edit = _at_the_end(function, loop, step, 3.5)  # an inner loop has filled it by then
             at = Place(function.file, loop.lineno)
             if is_start or filled.intersection(names):  # one total or list for all the rounds
                 at, edit = Place(function.file, other.node.lineno), edit._replace(surprise=2)

@@ -43,6 +43,7 @@ COMMON_FUNCTIONS = sorted(
     | {"expand_dims", "squeeze", "tile", "repeat", "copy", "astype", "get", "pop", "reciprocal"}
 )
 _KNOWN = sorted({*dir(np), *dir(np.random), *dir(np.ndarray), *dir(list), *dir(dict), *dir(str)})
+_SEPARATORS = ("", " ", ",")
 _FIELD = re.compile(r"\{([^{}:!]+)\}")
 
 
@@ -196,6 +197,8 @@ def keys(site: Site) -> Iterator[Edit]:
         case ast.Constant(str(value)):
             if _FIELD.search(value):
                 yield site.becomes(f"f{text}", Kind.KEY, 0)
+            for other in _SEPARATORS if value in _SEPARATORS else ():
+                yield site.becomes(repr(other), Kind.KEY, 2)
             stem = re.match(r"[^%{\d]*", value)
         case ast.JoinedStr([first, *_]):
             stem = re.match(r".*", str(first.value) if isinstance(first, ast.Constant) else "")

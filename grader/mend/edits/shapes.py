@@ -179,7 +179,7 @@ class _Listing(NamedTuple):
             brackets = ("", "") if is_bare else (site.term.text[0], site.term.text[-1])
             agrees = AGREES if scope.is_unpacked_as_packed(node) else 0
             return cls(site, [scope.text(item) for item in node.elts], brackets, agrees)
-        is_assigned = is_target(node) and isinstance(site.parent, ast.Assign)
+        is_assigned = is_target(node) and isinstance(site.parent, ast.Assign | ast.For)
         if is_assigned or isinstance(site.parent, ast.Return):
             return cls(site, [site.term.text], ("", ""))
         return None

@@ -80,9 +80,9 @@ def discarded(scope: Scope, statement: Statement) -> Iterator[Edit]:
     if isinstance(node.value, ast.Compare):
         yield becomes(text.replace("==", "=", 1), Kind.OPERATOR, 0.5)
     if node is statement.block[-1]:
-        yield becomes(f"return {text}", Kind.MISSING, 1.2)
+        yield becomes(f"return {text}", Kind.RETURN, 1.2)
     if text.startswith("print(") and node is statement.block[-1]:
-        yield becomes("return " + text.removeprefix("print"), Kind.FUNCTION, 0.5)
+        yield becomes("return " + text.removeprefix("print"), Kind.RETURN, 0.5)
     position = statement.block.index(node)
     if position and text[0] in "+-":  # it was to continue the line above
         for name in names_in(statement.block[position - 1], ast.Store)[:1]:
@@ -93,7 +93,7 @@ def discarded(scope: Scope, statement: Statement) -> Iterator[Edit]:
         surprise = -0.5  # it can have been written only for its value
     for name in dict.fromkeys(names_in(node, ast.Load)):
         for target in (name, f"{name}, _") if name in scope.assigned else ():
-            yield becomes(f"{target} = {text}", Kind.TARGET, surprise)
+            yield becomes(f"{target} = {text}", Kind.DISCARDED, surprise)
 
 
 def _is_lost_each_round(scope: Scope, statement: Statement) -> bool:

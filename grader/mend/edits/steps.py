@@ -197,6 +197,17 @@ def in_place(scope: Scope, statement: Statement) -> Iterator[Edit]:
                 yield put_before(scope.function, statement, step, Kind.IN_PLACE, 2)
 
 
+def not_begun(scope: Scope, statement: Statement) -> Iterator[Edit]:
+    """The statement stops as it adds to an entry of a dict, which may not exist yet."""
+    match statement.node if scope.stops_at(statement) else None:
+        case ast.AugAssign(entry) | ast.Expr(ast.Call(ast.Attribute(entry))):
+            if isinstance(entry, ast.Subscript) and scope.sort(entry.value) == "table":
+                table, key = scope.text(entry.value), scope.text(entry.slice)
+                for empty in ("0", "[]"):
+                    step = f"{table}.setdefault({key}, {empty})"
+                    yield put_before(scope.function, statement, step, Kind.STEP, 1.5)
+
+
 def not_kept(scope: Scope, statement: Statement) -> Iterator[Edit]:
     """A result is never read, while elsewhere one of its name is put into a list or a dict."""
     node, function = statement.node, scope.function
@@ -258,7 +269,7 @@ def not_returned(scope: Scope, statement: Statement) -> Iterator[Edit]:
         *(it for it in unpacked if {*it} <= {*own}),
     ]
     likely = dict.fromkeys([*last, *results, *map(", ".join, tuples)], 1.0)
-    for returned, surprise in (dict.fromkeys([*own, "-1", "False"], 2.0) | likely).items():
+    for returned, surprise in (dict.fromkeys([*own, "self", "-1", "False"], 2.0) | likely).items():
         if returned:
             yield put_after(function, node, f"return {returned}", surprise)
 
@@ -275,4 +286,4 @@ def for_every_use(scope: Scope, statement: Statement, edit: Edit) -> Iterator[Ed
             yield put_before(function, around, f"{name} = {new}", Kind.STEP, surprise)
 
 
-RULES = (rewritten, in_place, not_kept, not_returned)
+RULES = (rewritten, in_place, not_begun, not_kept, not_returned)

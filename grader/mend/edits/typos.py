@@ -65,6 +65,7 @@ def _near_the_error(function: Function) -> Iterator[Edit]:
             yield Edit((splice,), kind, surprise, (Place(function.file, number),))
 
 
+_FACTOR_AS_ON_PAPER = re.compile(r"\b\d+\.?\d*(?![eE][-+]?\d)(?=[A-Za-z_])")  # 2x
 Option = tuple[int, int, str, Kind, float]  # within one line: from, to, new text
 
 
@@ -80,12 +81,11 @@ def _characters(code: str) -> Iterator[Option]:
         yield *piece.span(), "", Kind.SYNTAX, 1.8
         for other in _MISTYPED.get(piece[0], ""):
             yield *piece.span(), other, Kind.SYNTAX, 1.3
-        if number := re.match(r"\d+(\.\d*)?(?=[A-Za-z_])", piece[0]):
-            at = piece.start() + number.end()
-            yield at, at, " * ", Kind.SYNTAX, 1
         for text, surprise in _LEFT_OUT.items():
             at = piece.start() if text in "([" else piece.end()
             yield at, at, text, Kind.SYNTAX, surprise + (0 if piece is pieces[-1] else 0.3)
+    if (multiplied := _FACTOR_AS_ON_PAPER.sub(r"\g<0> * ", code)) != code:
+        yield 0, len(code), multiplied, Kind.SYNTAX, 1
     if (typed := code.translate(_PASTED)) != code:
         yield 0, len(code), typed, Kind.SYNTAX, 0
     for called in re.finditer(r"\w(\(([^()]*)\))\s*[-+*/]?=", code):  # MATLAB's index
