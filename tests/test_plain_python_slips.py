@@ -95,6 +95,12 @@ def lengths(texts):
     # END SOLUTION
 
 
+def is_sorting_stable():
+    # BEGIN SOLUTION
+    return True
+    # END SOLUTION
+
+
 def gap(a, b):
     # BEGIN SOLUTION
     return a - b
@@ -142,6 +148,13 @@ def all_three(code, rng):
     return {"ranked": code.ranked(numbers), "lengths": code.lengths([text(rng), text(rng)]),
             "gap": code.gap(rng.rand(3), rng.rand(3))}
 
+claim = Part("claim", "A claim", ["is_sorting_stable"])
+
+@claim.check(1)
+def stated(code, rng):
+    """It is the right answer."""
+    return {"answer": code.is_sorting_stable()}
+
 @halves.check(1)
 def rounded_up(code, rng):
     """It rounds up each time."""
@@ -187,7 +200,7 @@ SLIPS = {
 
 @pytest.fixture(scope="module")
 def grade(tmp_path_factory):
-    parts = ["chain", "words", "top", "flat", "halves", "small"]
+    parts = ["chain", "words", "top", "flat", "halves", "small", "claim"]
     return make(tmp_path_factory.mktemp("course"), SOLUTION, CHECKS, parts)
 
 
@@ -198,3 +211,8 @@ def test_it_is_proved_at_its_line_and_costs_once(grade, name):
     (fault,) = result["faults"]
     assert fault["proved"] and sum(lost(result).values()) == fault["cost"] <= 4
     assert words in lines[0]
+
+
+@pytest.mark.parametrize("stated", ["return False", "return STABLE\nSTABLE = False"])
+def test_a_wrong_answer_that_is_only_stated_is_no_slip(grade, stated):
+    assert lost(grade(("return True", stated))[0]) == {"claim": 10}

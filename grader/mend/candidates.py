@@ -94,7 +94,7 @@ class Candidates:
         self, ran: Sequence[Function], files: Sequence[str]
     ) -> Iterator[StatementEdits]:
         """Statements outside the functions leave no trail, so those count whose names are used."""
-        words = {word for function in ran for word in function.words}
+        words = {word for function in ran if function.takes_input for word in function.words}
         for added in (self.program.module(file).added for file in files):
             scope = Scope(added, self.program, self.suspects.trail, files, self._keys, ())
             for statement in added.statements:

@@ -166,7 +166,8 @@ def _size(last: Step, steps: Sequence[Step], text: Sources, key: Key) -> float:
         )
         put, taken = tokens(after) - tokens(before), tokens(before) - tokens(after)
         # One word for another is a slip, however short the function is.
-        added += max(put.total() / len(step.edit.splices) - bool(taken), 0)
+        free = 1 if taken and any(function.takes_input for function in functions) else 0
+        added += max(put.total() / len(step.edit.splices) - free, 0)
     written = sum(function.size for function in functions)
     solved = sum(key.sizes.get(function.name, 0) for function in functions)
     if isinstance(function, TopLevel):

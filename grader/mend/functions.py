@@ -186,6 +186,11 @@ class Function:
         return {n for n in numbers if n not in kept and self.code[n].strip() != "pass"}
 
     @property
+    def takes_input(self) -> bool:
+        """One that does not may only state an answer, which no mend should give away cheaply."""
+        return bool(self.node.args.args or self.node.args.posonlyargs or self.node.args.vararg)
+
+    @property
     def is_stub(self) -> bool:
         return any(line.endswith((" pass", "= None")) for line in self.code.values())
 
