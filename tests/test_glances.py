@@ -78,7 +78,7 @@ def test_a_fault_with_no_mend_is_shown_where_only_the_wrong_value_is_made(grade)
     result = grade(files)
     (fault,) = result["faults"]
     assert (fault["file"], fault["proved"]) == (NET, False)
-    assert pointed_at(result, files)[0] == line and "No right value" in fault["message"]
+    assert pointed_at(result, files)[0] == line and "are right do not" in fault["message"]
 
 
 @pytest.mark.parametrize("glances", ["[[2] * 999] * 99", "[[99]]", "7", "[[[]]]"])

@@ -95,7 +95,7 @@ def test_a_wrong_net_is_named_over_faulty_layers(grade):
         ("dx + (np.arange(N) == 2)[:, None], dgamma, dbeta", "row 2 only"),
         ("dx + (np.arange(D) == 1), dgamma, dbeta", "column 1 only"),
         ("dx + np.arange(D), dgamma, dbeta", "one amount in each column"),
-        ("dx, None, dbeta", "`dgamma` is missing"),
+        ("dx, None, dbeta", "None for what the check labels `dgamma`"),
         ("dgamma, dx, dbeta", "wrong order"),
         ("dx * (1 + (std**2 - var).mean()), dgamma, dbeta", "only at the default eps"),
     ],
