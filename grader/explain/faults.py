@@ -110,11 +110,8 @@ def _places_and_words(
     if waited_for and not all(findings.mended[other].ok for other in waited_for.checks):
         return [], f"It cannot run until `{waited_for.name}` does.", check
     if called := findings.wrong_part_called(check):
-        return (
-            [],
-            f"It calls the code of `{called.name}`, which is still wrong. Fix that first.",
-            check,
-        )
+        words = f"It calls the code of `{called.name}`, which is still wrong. Fix that first."
+        return [], words, check
     if _only_waits(fault, findings):
         return [], "These checks count once the faults before them are put right.", check
 

@@ -30,9 +30,8 @@ class Candidates:
     ) -> None:
         self.suspects, self.program = suspects, suspects.program
         self._part, self._keys = part, list(expected)
-        favoured = {edit.kind: SAME_KIND for edit in made} | suspects.favoured_kinds(
-            expected.values()
-        )
+        favoured = {edit.kind: SAME_KIND for edit in made}
+        favoured |= suspects.favoured_kinds(expected.values())
         self._scales = Scales(suspects.odd_settings, favoured)
         self._statements: list[StatementEdits] = []
 

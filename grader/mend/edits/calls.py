@@ -39,9 +39,11 @@ def wrapped(site: Site) -> Iterator[Edit]:
     if isinstance(site.node, ast.Constant) or is_target(site.node):
         return
     is_called = isinstance(site.parent, ast.Call) and site.parent.func is site.node
-    attribute = getattr(site.node, "attr", "")
-    is_a_method = any(callable(getattr(kind, attribute, None)) for kind in _USUAL_TYPES)
-    if attribute and not is_called and (is_a_method or attribute in site.scope.own_methods):
+    if (
+        isinstance(site.node, ast.Attribute)
+        and not is_called
+        and _is_a_method(site.node.attr, site)
+    ):
         yield site.becomes(f"{term.text}()", Kind.BRACKETS, 0.5)
         for options in ("axis=0", "axis=1, keepdims=True"):
             yield site.becomes(f"{term.text}({options})", Kind.BRACKETS, 1)
@@ -78,6 +80,11 @@ def wrapped(site: Site) -> Iterator[Edit]:
             for options in ("axis=0", "axis=1, keepdims=True", ""):
                 text = f"{atom}.{call}({options})"
                 yield site.becomes(text, Kind.MISSING, base + surprise + (0 if whole else 0.5))
+
+
+def _is_a_method(name: str, site: Site) -> bool:
+    is_usual = any(callable(getattr(kind, name, None)) for kind in _USUAL_TYPES)
+    return is_usual or name in site.scope.own_methods
 
 
 def added_arguments(site: Site) -> Iterator[Edit]:

@@ -19,10 +19,8 @@ def switched(site: Site) -> Iterator[Edit]:
         return
     scope = site.scope
     function = scope.text(call.func)
-    name, has_pandas = (
-        function.rpartition(".")[2],
-        "pandas" in scope.program.assignment.manifest.imports,
-    )
+    name = function.rpartition(".")[2]
+    has_pandas = "pandas" in scope.program.assignment.manifest.imports
     present = {keyword.arg for keyword in call.keywords}
     options = [f"{key}={value}" for key, value in _switches(name, has_pandas) if key not in present]
     if name == "get" and len(call.args) == 1:
